@@ -1,0 +1,1 @@
+"""Public layouts, splits and degradations."""

@@ -1,0 +1,40 @@
+"""Which files in a folder are inputs, and in what order."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from polypmeter.errors import InputError
+
+STILL_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".mpg", ".mpeg", ".m2v", ".ts", ".mts", ".m2ts", ".wmv", ".webm", ".mxf"}
+)
+
+
+def natural_key(name: object) -> list[int | str]:
+    """Sort key that puts 2.jpg before 10.jpg."""
+    return [int(part) if i % 2 else part.casefold() for i, part in enumerate(re.split(r"(\d+)", str(name)))]
+
+
+def list_files(folder: Path, suffixes: Collection[str], *, recursive: bool = False) -> list[Path]:
+    """The folder's files with one of the suffixes, in numeric order, less hidden files and folders."""
+    paths: Iterable[Path] = folder.rglob("*") if recursive else folder.iterdir()
+    wanted = (
+        path
+        for path in paths
+        if path.suffix.lower() in suffixes
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+    return sorted(wanted, key=lambda path: (natural_key(path), path))
+
+
+def require_file(path: Path) -> None:
+    """Raise InputError unless the path is a file with something in it."""
+    if not path.exists():
+        raise InputError(path, "no such file")
+    if path.is_dir():
+        raise InputError(path, "this is a folder, and a file is needed")
+    if path.stat().st_size == 0:
+        raise InputError(path, "the file is empty")

@@ -1,0 +1,74 @@
+"""Masks: reading them, pairing them with images, and turning them into polygons and back."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from polypmeter.errors import InputError
+from polypmeter.media.stills import read_pixels
+
+_LARGEST_LABEL = 31
+_JPEG_NOISE = 7
+
+
+def read_mask(path: Path, shape: Sequence[int] | None = None) -> np.ndarray:
+    """A (H, W) boolean mask from JPEG, 0/1, 0/255, 1-bit, palette or colour. With `shape`, its size is checked."""
+    pixels = read_pixels(path)
+    if pixels.ndim == 3:
+        colour = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+        pixels = np.minimum(colour, pixels[..., 3]) if pixels.shape[2] == 4 else colour
+    if shape is not None and pixels.shape != tuple(shape[:2]):
+        height, width = pixels.shape
+        raise InputError(path, f"the mask is {width} x {height}, and its image is {shape[1]} x {shape[0]}")
+    top = float(pixels.max())
+    if path.suffix.lower() in (".jpg", ".jpeg"):
+        return pixels > max(top / 2, _JPEG_NOISE)
+    holds_labels = pixels.dtype.kind != "f" and top <= _LARGEST_LABEL
+    return pixels > (0 if holds_labels else top / 2)
+
+
+class MaskIndex:
+    """Finds the mask of image `N` among files named `N`, `pN` (ColonDB) or `N_mask` (PolypGen), of any suffix."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._by_stem: dict[tuple[Path, str], list[Path]] = {}
+        for path in paths:
+            self._by_stem.setdefault((path.parent, path.stem.casefold()), []).append(path)
+
+    def find(self, folder: Path, image: Path) -> Path | None:
+        """The image's mask in `folder`, if it has one."""
+        stem = image.stem.casefold()
+        for name in (stem, f"{stem}_mask", f"p{stem}"):
+            found = [path for path in self._by_stem.get((folder, name), []) if path != image]
+            if len(found) > 1:
+                raise InputError(image, f"two masks fit it, {found[0].name} and {found[1].name}; remove one")
+            if found:
+                return found[0]
+        return None
+
+
+def to_polygons(mask: np.ndarray) -> list[np.ndarray]:
+    """The outer outlines of a mask, each (N, 2) int32 x and y of boundary pixels."""
+    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [contour[:, 0] for contour in contours]
+
+
+def from_polygons(polygons: Iterable[np.ndarray], shape: Sequence[int]) -> np.ndarray:
+    """The boolean mask that the outlines enclose."""
+    mask = np.zeros(tuple(shape[:2]), np.uint8)
+    for polygon in polygons:
+        cv2.fillPoly(mask, [np.asarray(polygon, np.int32)], 1)
+    return mask.view(bool)
+
+
+def resize_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:
+    """A boolean mask at another size, by the share of each new pixel that it covers."""
+    return resize(mask.astype(np.uint8) * 255, width, height) > 127
+
+
+def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Resize without aliasing: by area when shrinking, bilinear when enlarging."""
+    shrinks = width * height < pixels.shape[0] * pixels.shape[1]
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)

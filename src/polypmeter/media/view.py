@@ -1,0 +1,117 @@
+"""The endoscope's view: the part of a recorder's screen that shows tissue."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from polypmeter.media.masks import from_polygons, resize
+
+_WORKING_PX = 320
+_SMALLEST_VIEW_SHARE = 0.04
+_LIT_FRAME_SHARE = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A convex region of a frame. `mask` covers the box, not the frame; the box's far edges are exclusive."""
+
+    box_xyxy: tuple[int, int, int, int]
+    mask: np.ndarray
+
+    @classmethod
+    def from_box(cls, box_xyxy: tuple[int, int, int, int]) -> "View":
+        x0, y0, x1, y1 = box_xyxy
+        return cls(box_xyxy, np.ones((y1 - y0, x1 - x0), bool))
+
+    @property
+    def width(self) -> int:
+        return self.mask.shape[1]
+
+    @property
+    def height(self) -> int:
+        return self.mask.shape[0]
+
+    @property
+    def origin_xy(self) -> np.ndarray:
+        return np.array(self.box_xyxy[:2], np.int32)
+
+    @cached_property
+    def edge_distance_px(self) -> np.ndarray:
+        """For each pixel of the box, how far inside the view it lies."""
+        return cv2.distanceTransform(np.pad(self.mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+
+    def crop(self, pixels: np.ndarray) -> np.ndarray:
+        """The view's box of a frame-sized array."""
+        x0, y0, x1, y1 = self.box_xyxy
+        return pixels[y0:y1, x0:x1]
+
+    def cut_out(self, rgb: np.ndarray) -> np.ndarray:
+        """The view's box with everything outside the view black: no text or inset beside it survives."""
+        crop = self.crop(rgb)
+        return cv2.bitwise_and(crop, crop, mask=self.mask.view(np.uint8))
+
+    def paste(self, pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """A box-sized map on a frame of the given shape, zero outside the view."""
+        frame = np.zeros(shape[:2], pixels.dtype)
+        self.crop(frame)[self.mask] = pixels[self.mask]
+        return frame
+
+
+class ViewFinder:
+    """Finds the view over any number of frames of one size, so that a dark corner in one does not shrink it."""
+
+    def __init__(self) -> None:
+        self._votes: np.ndarray | None = None
+        self._shape = (0, 0)
+        self.lit_frames = 0
+
+    def add(self, rgb: np.ndarray) -> None:
+        self._shape = rgb.shape[:2]
+        scale = min(1.0, _WORKING_PX / min(self._shape))
+        tissue = _tissue(resize(rgb, round(rgb.shape[1] * scale), round(rgb.shape[0] * scale)))
+        if tissue.mean() >= _SMALLEST_VIEW_SHARE:
+            self._votes = tissue.astype(np.int32) if self._votes is None else self._votes + tissue
+            self.lit_frames += 1
+
+    def view(self) -> View | None:
+        """The view so far, or None while no frame has shown one."""
+        if self._votes is None:
+            return None
+        region = _largest_region(self._votes > _LIT_FRAME_SHARE * self.lit_frames)
+        if region is None:
+            return None
+        height, width = self._shape
+        points = cv2.findNonZero(cv2.compare(resize(region * 255, width, height), 127, cv2.CMP_GT))
+        hull = cv2.convexHull(points).reshape(-1, 2)
+        x, y, w, h = cv2.boundingRect(hull)
+        return View((x, y, x + w, y + h), from_polygons([hull - (x, y)], (h, w)))
+
+
+def find_view(rgb: np.ndarray) -> View:
+    """The view of one image; the whole image if it shows no tissue."""
+    finder = ViewFinder()
+    finder.add(rgb)
+    return finder.view() or View.from_box((0, 0, rgb.shape[1], rgb.shape[0]))
+
+
+def _tissue(rgb: np.ndarray) -> np.ndarray:
+    """Borders are black or dark grey. Tissue is brighter than that or, in the dark, still red."""
+    red, green, blue = (channel.astype(np.int16) for channel in cv2.split(rgb))
+    bright = np.maximum(np.maximum(red, green), blue) > 48
+    dark_red = (red > 12) & (red - np.minimum(green, blue) > 7)
+    # The green of a scope guide's inset and the blue of a banner are purer than dye or narrow-band light.
+    graphic = ((green > red + 70) & (green > blue + 15)) | ((blue > red + 90) & (blue > green + 90))
+    return (bright | dark_red) & ~graphic
+
+
+def _largest_region(lit: np.ndarray) -> np.ndarray | None:
+    """The largest lit region, once text and thin bridges to insets are gone."""
+    side = max(3, min(lit.shape) // 16) | 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    opened = cv2.morphologyEx(lit.astype(np.uint8), cv2.MORPH_OPEN, disc)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(opened, connectivity=4)
+    if count < 2:
+        return None
+    return (labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).astype(np.uint8)

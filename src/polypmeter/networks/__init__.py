@@ -1,0 +1,1 @@
+"""The two papers' blocks, one a file. Needs torch."""

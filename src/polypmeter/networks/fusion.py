@@ -1,0 +1,28 @@
+"""MPSE's fusion block (section 3.3)."""
+
+import torch
+from torch import Tensor, nn
+
+
+def _encoder_layer(width: int, heads: int) -> nn.TransformerEncoderLayer:
+    return nn.TransformerEncoderLayer(width, heads, 2 * width, 0.0, "gelu", batch_first=True, norm_first=True)
+
+
+class GeometryGuidedFusion(nn.Module):
+    """A geometry token (B, 1, D) and RGB and depth tokens (B, N, D) to the fused vector z (B, D)."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.geometry_attention = nn.MultiheadAttention(width, heads, batch_first=True)
+        self.cross_modal_attention = nn.MultiheadAttention(width, heads, batch_first=True)
+        self.token_norm = nn.LayerNorm(width)
+        self.joint = nn.Sequential(_encoder_layer(width, heads), _encoder_layer(width, heads))
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, geometry: Tensor, rgb: Tensor, depth: Tensor) -> Tensor:
+        tokens = torch.cat([rgb, depth], 1)
+        normal = self.token_norm(tokens)
+        # Equation 2, with a residual: without one, the descriptors could only choose tokens, never reach the answer.
+        geometry = geometry + self.geometry_attention(geometry, normal, normal, need_weights=False)[0]
+        tokens = tokens + self.cross_modal_attention(normal, normal, normal, need_weights=False)[0]
+        return self.norm(self.joint(torch.cat([geometry, tokens], 1))[:, 0])

@@ -1,0 +1,24 @@
+"""MPSE's Scale Consistency Block (section 3.4)."""
+
+import torch
+from torch import Tensor, nn
+
+
+def two_layers(in_features: int, hidden: int, out_features: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(in_features, hidden), nn.GELU(), nn.Linear(hidden, out_features))
+
+
+class ScaleConsistency(nn.Module):
+    """Equation 3. z (B, D), the geometry token (B, D) and depth tokens (B, N, D) to z_cons (B, D), s2D and s3D (B, 1)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.footprint = two_layers(width, width // 2, 1)
+        self.pooling = nn.Linear(width, 1, bias=False)
+        self.protrusion = two_layers(width, width // 2, 1)
+        self.correction = two_layers(width + 3, width, width)
+
+    def forward(self, fused: Tensor, geometry: Tensor, depth: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        s2d = self.footprint(geometry)
+        s3d = self.protrusion((self.pooling(depth).softmax(1) * depth).sum(1))
+        return fused + self.correction(torch.cat([fused, s2d, s3d, s2d - s3d], 1)), s2d, s3d

@@ -1,0 +1,1 @@
+"""Outlines to millimetres: lenses, scale sources, descriptors, aggregation and intervals."""
