@@ -1,0 +1,1 @@
+"""A colon with exact depth, masks and sizes."""

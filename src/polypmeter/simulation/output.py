@@ -1,0 +1,95 @@
+"""Writes simulated stills and clips, with their truth."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from polypmeter.media.stills import write_image
+from polypmeter.media.video_writer import VideoWriter
+from polypmeter.progress import track
+from polypmeter.simulation.camera import Camera, SimulatedFrame
+from polypmeter.simulation.paths import clip_path, random_view
+from polypmeter.simulation.polyps import Shape
+from polypmeter.simulation.scene import Scene, random_scene
+
+SIMULATION_FORMAT = 1
+DEPTH_UNIT_MM = 0.01
+_COLUMNS = ("image", "sequence", "size_mm", "shape", "focal", "distortion", "format")
+_POLYP_FREE_SHARE = 0.15
+_EXPOSURE_LAG_S = 0.3
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """What to simulate. Sizes and shapes are random unless given; `textures` come from `polyp_texture`."""
+
+    seed: int = 0
+    height_px: int = 256
+    size_mm: float | None = None
+    shape: Shape | None = None
+    textures: Sequence[np.ndarray] = ()
+
+    def write_stills(self, folder: Path, scenes: int, views: int) -> None:
+        """A training set: several views of each scene, with one polyp or none."""
+        with _Truth(folder) as truth:
+            for number in track(range(scenes), "Simulating scenes"):
+                rng = np.random.default_rng([self.seed, number])
+                scene = self._scene(rng, polyps=int(rng.random() > _POLYP_FREE_SHARE))
+                camera = Camera(scene, self.height_px)
+                for view in range(views):
+                    truth.add(f"{number}-{view}", number, scene, camera.render(random_view(scene, rng), rng))
+
+    def write_clip(self, folder: Path, duration_s: float, fps: float, polyps: int = 1) -> Scene:
+        """`clip.mp4`, with its frames and their truth beside it."""
+        rng = np.random.default_rng(self.seed)
+        scene = self._scene(rng, polyps)
+        times_s = np.arange(max(1, round(duration_s * fps))) / fps
+        frames = track(self._frames(scene, rng, times_s, fps), "Simulating a clip", len(times_s))
+        with _Truth(folder) as truth, VideoWriter(folder / "clip.mp4", fps) as video:
+            for index, frame in enumerate(frames):
+                video.write(frame.rgb, times_s[index])
+                truth.add(str(index), 0, scene, frame)
+        return scene
+
+    def _scene(self, rng: np.random.Generator, polyps: int) -> Scene:
+        return random_scene(rng, polyps, self.size_mm, self.shape, self.textures)
+
+    def _frames(
+        self, scene: Scene, rng: np.random.Generator, times_s: np.ndarray, fps: float
+    ) -> Iterator[SimulatedFrame]:
+        camera, adaptation = Camera(scene, self.height_px), 1 - np.exp(-1 / (fps * _EXPOSURE_LAG_S))
+        return (camera.render(pose, rng, float(adaptation)) for pose in clip_path(scene, rng, times_s))
+
+
+def depth_path(image: Path) -> Path:
+    """Where a simulated image's depth map lies."""
+    return image.parent.parent / "depth" / f"{image.stem}.png"
+
+
+class _Truth:
+    """images/, masks/ and depth/, and sequences.csv with a row for each polyp in each image."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        self._file = (folder / "sequences.csv").open("w", newline="", encoding="utf-8")
+        self._table = csv.writer(self._file)
+        self._table.writerow(_COLUMNS)
+
+    def __enter__(self) -> "_Truth":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, name: str, sequence: int, scene: Scene, frame: SimulatedFrame) -> None:
+        image = self._folder / "images" / f"{name}.jpg"
+        write_image(image, frame.rgb)
+        write_image(self._folder / "masks" / f"{name}.png", frame.labels > 0)
+        write_image(depth_path(image), np.rint(frame.depth_mm / DEPTH_UNIT_MM).astype(np.uint16))
+        shown = [(f"{p.size_mm:.2f}", p.shape) for n, p in enumerate(scene.polyps, 1) if (frame.labels == n).any()]
+        lens = scene.endoscope.focal, scene.endoscope.distortion
+        self._table.writerows((name, sequence, *polyp, *lens, SIMULATION_FORMAT) for polyp in shown or [("", "")])
