@@ -1,14 +1,14 @@
 """Finds labelled images in the folder layouts that public data sets are released in."""
 
-import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from polypmeter.datasets.tables import read_table
 from polypmeter.errors import InputError
-from polypmeter.media.files import STILL_SUFFIXES, list_files, natural_key, require_file
+from polypmeter.media.files import STILL_SUFFIXES, list_files, natural_key
 from polypmeter.media.masks import MaskIndex, read_mask
 from polypmeter.media.stills import read_image
 
@@ -69,22 +69,9 @@ def find_examples(root: Path, *, polyp_free: bool = False) -> list[Example]:
     return sorted(examples, key=lambda example: natural_key(example.name))
 
 
-def read_table(path: Path, *columns: str) -> list[tuple[str, ...]]:
-    """The named columns of a comma-separated table with a header row."""
-    require_file(path)
-    with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(file) if any(cell.strip() for cell in row)]
-    header = [cell.casefold() for cell in rows[0]] if rows else []
-    if not set(columns) <= set(header):
-        raise InputError(path, f"its first row must name the columns {', '.join(columns)}, separated by commas")
-    if ragged := next((row for row in rows if len(row) != len(header)), None):
-        raise InputError(path, f"the row {','.join(ragged)!r} has {len(ragged)} cells, and the header {len(header)}")
-    return [tuple(row[header.index(column)] for column in columns) for row in rows[1:]]
-
-
 def _videos(root: Path) -> dict[str, str]:
     table = root / "sequences.csv"
-    return {image: video for image, video in read_table(table, "image", "sequence")} if table.exists() else {}
+    return {row["image"]: row["sequence"] for row in read_table(table, "image", "sequence")} if table.exists() else {}
 
 
 def _mask_folder(folder: Path, folders: list[Path]) -> Path | None:

@@ -9,7 +9,7 @@ def two_layers(in_features: int, hidden: int, out_features: int) -> nn.Sequentia
 
 
 class ScaleConsistency(nn.Module):
-    """Equation 3. z (B, D), the geometry token (B, D) and depth tokens (B, N, D) to z_cons (B, D), s2D and s3D (B, 1)."""
+    """Equation 3: z and the geometry token (B, D), and depth tokens (B, N, D), to z_cons, and s2D and s3D (B, 1)."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -32,6 +32,7 @@ def open_model(model: str | Path, kind: type[R]) -> tuple[onnxruntime.InferenceS
 
 @lru_cache(maxsize=4)
 def _open(path: Path, modified_ns: int) -> tuple[onnxruntime.InferenceSession, Record]:
+    onnxruntime.disable_telemetry_events()  # For callers who imported ONNX Runtime before polypmeter.
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     # Idle threads would otherwise spin on the cores that decoding and tracking need between two frames.

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from polypmeter.results import ScaleSource
+
 METADATA_KEY = "polypmeter"
 MODEL_FORMAT = 1
 
@@ -30,15 +32,23 @@ class SegmenterRecord(_Record):
     min_confidence: float
 
 
+class Interval(BaseModel):
+    """An estimate times these factors spans nine in ten of the true sizes of held-out polyps."""
+
+    model_config = ConfigDict(frozen=True)
+
+    low_factor: float
+    high_factor: float
+    calibrated_on: str
+
+
 class SizeRecord(_Record):
-    """The interval is the estimate times `low_factor` and `high_factor`, both from errors on held-out polyps."""
+    """`held_out` has the scores on the recipe's tuning data, which took no part in the intervals."""
 
     kind: Literal["size"] = "size"
     preprocessing: str = "a square crop around the polyp at input_px; RGB and relative inverse depth in [0, 1]; NCHW"
-    calibrated_on: str
-    low_factor: float
-    high_factor: float
-    held_out: dict[str, dict[str, float]]
+    intervals: dict[ScaleSource, Interval]
+    held_out: dict[str, float]
 
 
 Record = SegmenterRecord | SizeRecord

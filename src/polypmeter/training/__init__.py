@@ -1,0 +1,1 @@
+"""Loops, losses, teachers, recipes and export. Needs torch."""

@@ -1,0 +1,49 @@
+"""DepthPolyp's losses (section 3.6), and those that the bundled recipes add. Maps are (B, 1, H, W)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def dice_loss(probability: Tensor, mask: Tensor, epsilon: float = 1.0) -> Tensor:
+    """Equation 15, one value an image."""
+    overlap, total = (probability * mask).sum((1, 2, 3)), (probability + mask).sum((1, 2, 3))
+    return 1 - (2 * overlap + epsilon) / (total + epsilon)
+
+
+def boundary_loss(logits: Tensor, mask: Tensor) -> Tensor:
+    """Cross-entropy that counts up to six times near an outline. Unlike Dice, it also teaches on empty masks."""
+    coarse = functional.avg_pool2d(functional.avg_pool2d(mask, 4), 5, 1, 2, count_include_pad=False)
+    weight = 1 + 5 * (functional.interpolate(coarse, mask.shape[2:], mode="bilinear") - mask).abs()
+    return functional.binary_cross_entropy_with_logits(logits, mask, weight)
+
+
+def depth_loss(depth: Tensor, target: Tensor, known: Tensor, beta: float = 1.0) -> Tensor:
+    """Equation 16, over the pixels whose target is known."""
+    return weighted_mean(functional.smooth_l1_loss(depth, target, reduction="none", beta=beta), known)
+
+
+def slope_loss(depth: Tensor, target: Tensor, known: Tensor) -> Tensor:
+    """How much the depth's error changes over 2 and over 8 pixels. It sharpens folds and smooths walls."""
+    error, known = functional.avg_pool2d(depth - target, 2), functional.avg_pool2d(known, 2).floor()
+    changes = [
+        weighted_mean((error - error.roll(step, axis)).abs(), known * known.roll(step, axis))
+        for step in (1, 4)
+        for axis in (2, 3)
+    ]
+    return torch.stack(changes).sum() / 2
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp(min=1)
+
+
+class UncertaintyWeighting(nn.Module):
+    """Equation 17: the sum of loss / (2 sigma^2) + log sigma, with a learned sigma for each task."""
+
+    def __init__(self, tasks: int = 2) -> None:
+        super().__init__()
+        self.log_sigma = nn.Parameter(torch.zeros(tasks))
+
+    def forward(self, *losses: Tensor) -> Tensor:
+        return (torch.stack(losses) / (2 * torch.exp(2 * self.log_sigma)) + self.log_sigma).sum()

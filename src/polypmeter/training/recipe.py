@@ -1,0 +1,146 @@
+"""A recipe: everything that decides a training run, as one TOML file. docs/training.md describes each key."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from polypmeter.datasets.splits import Split
+from polypmeter.errors import UsageError
+from polypmeter.networks.depthpolyp import DepthPolypConfig
+from polypmeter.networks.mpse import MpseConfig
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Source(Split):
+    """A split, and how often it is drawn from. Without a weight, that is its number of images."""
+
+    weight: PositiveFloat | None = None
+    exact_depth: bool = False
+    sizes: str | None = None
+
+
+class Schedule(_Section):
+    steps: int | None = Field(None, ge=0)
+    epochs: PositiveInt | None = None
+    batch: PositiveInt
+    rate: PositiveFloat
+    encoder_rate: PositiveFloat | None = None
+    uncertainty_rate: PositiveFloat | None = None
+    layer_decay: Share = 1
+    frozen_blocks: int = Field(0, ge=0)
+    weight_decay: Weight = 1e-4
+    warmup_share: Share = 0.1
+    final_rate_share: Share = 0
+    clip_norm: PositiveFloat | None = None
+    averaging_steps: PositiveInt = 1
+    tune_every_steps: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if (self.steps is None) == (self.epochs is None):
+            raise ValueError("give either steps or epochs")
+        return self
+
+
+class Augment(_Section):
+    """Chances and strengths. The defaults are the paper's: a horizontal flip and colour jitter."""
+
+    jitter: Share = 0.2
+    turn: bool = False
+    zoom: tuple[PositiveFloat, PositiveFloat] = (1, 1)
+    colour_exchange: Share = 0
+    paste: Share = 0
+    screen: Share = 0
+    mild_blur: Share = 0
+    degraded: Share = 0
+    pairs: bool = False
+
+
+class SegmentationLoss(_Section):
+    mask: Weight = 1
+    boundary: Weight = 0
+    depth_slopes: Weight = 0
+    depth_beta: PositiveFloat = 1
+    teacher_outputs: Share = 0
+    teacher_features: Weight = 0
+
+
+class Export(_Section):
+    precision: Literal["float32", "float16", "int8"] = "float16"
+    threshold: Share = 0.5
+    min_confidence: Share = 0.5
+
+
+class _Recipe(_Section):
+    format: Literal[1] = 1
+    name: str
+    terms: str = "Those of the training data and of the pretrained encoder."
+    seed: int = Field(0, ge=0)
+    pretrained: str | None = None
+    start_from: str | None = None
+    teacher: str | None = None
+    schedule: Schedule
+    export: Export = Export()
+    train: tuple[Source, ...] = Field(min_length=1)
+    tune: tuple[Source, ...] = ()
+
+
+class SegmentationRecipe(_Recipe):
+    task: Literal["segmentation"]
+    input_px: int = Field(224, ge=32)
+    network: DepthPolypConfig = DepthPolypConfig()
+    augment: Augment = Augment()
+    loss: SegmentationLoss = SegmentationLoss()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        multiple = 28 if self.network.encoder == "dinov2" else 32
+        if self.input_px % multiple:
+            raise ValueError(f"input_px must be a multiple of {multiple} for {self.network.encoder}")
+        if (self.loss.teacher_outputs or self.loss.teacher_features) and not self.teacher:
+            raise ValueError("teacher_outputs and teacher_features need a teacher")
+        if self.augment.pairs and self.schedule.batch % 2:
+            raise ValueError("clean and degraded pairs need an even batch")
+        if self.schedule.frozen_blocks and self.network.encoder != "dinov2":
+            raise ValueError("frozen_blocks applies to the dinov2 encoder alone")
+        return self
+
+
+class SizeLoss(_Section):
+    bins: Weight = 0.3
+    proxies: Weight = 0.2
+
+
+class SizeRecipe(_Recipe):
+    task: Literal["size"]
+    teacher: str
+    calibrated_on: str
+    input_px: int = Field(128, ge=32, multiple_of=32)
+    network: MpseConfig = MpseConfig()
+    loss: SizeLoss = SizeLoss()
+    calibrate: tuple[Source, ...] = Field(min_length=1)
+
+
+Recipe = SegmentationRecipe | SizeRecipe
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        fields = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(f"{path}: not a UTF-8 TOML file: {error}") from None
+    try:
+        return (SizeRecipe if fields.get("task") == "size" else SegmentationRecipe).model_validate(fields)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc'])) or 'recipe'}: {e['msg']}" for e in error.errors())
+        raise UsageError(f"{path}: {'; '.join(problems)}") from None

@@ -1,0 +1,122 @@
+"""The segmentation task: DepthPolyp's objective, and its scores on tuning data."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from polypmeter.datasets.degradations import Rng
+from polypmeter.errors import UsageError
+from polypmeter.networks.depthpolyp import DepthPolyp
+from polypmeter.progress import track
+from polypmeter.runtime.records import SegmenterRecord
+from polypmeter.training import losses
+from polypmeter.training.augment import DEPTH, DEPTH_KNOWN, MASK, ORIGINAL, TEACHER, X, Y
+from polypmeter.training.recipe import SegmentationLoss, SegmentationRecipe
+from polypmeter.training.segmentation_data import Prepared, SegmentationData, prepare
+from polypmeter.training.teachers import Teacher, to_tensor
+from polypmeter.training.weights import Network, initialise
+
+
+class SegmentationObjective(nn.Module):
+    """Equation 17, plus a recipe's distillation terms."""
+
+    def __init__(self, network: DepthPolyp, weights: SegmentationLoss, teacher_channels: int) -> None:
+        super().__init__()
+        self.network, self.weights = network, weights
+        self.uncertainty = losses.UncertaintyWeighting()
+        imitating = network.encoder.channels[2:] if teacher_channels else ()
+        self.adapters = nn.ModuleList(nn.Conv2d(channels, teacher_channels, 1) for channels in imitating)
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        maps = batch["maps"].split(1, 1)
+        features = self.network.encoder(batch["rgb"])
+        mask_logits, depth_logits = self.network.logits(features).split(1, 1)
+        mask = torch.lerp(maps[MASK], maps[TEACHER], self.weights.teacher_outputs)
+
+        dice = losses.dice_loss(mask_logits.sigmoid(), mask)
+        terms = {"mask": dice.mean()}
+        if self.weights.boundary:  # Cross-entropy takes over the empty frames, where Dice has almost no gradient.
+            has_polyp = maps[MASK].amax((1, 2, 3)) > 0.5
+            terms["mask"] = (dice * has_polyp).mean() + self.weights.boundary * losses.boundary_loss(mask_logits, mask)
+        depth = depth_logits.sigmoid(), maps[DEPTH], maps[DEPTH_KNOWN]
+        terms["depth"] = losses.depth_loss(*depth, self.weights.depth_beta)
+        if self.weights.depth_slopes:
+            terms["depth"] = terms["depth"] + self.weights.depth_slopes * losses.slope_loss(*depth)
+        total = self.uncertainty(self.weights.mask * terms["mask"], terms["depth"])
+        if self.adapters:
+            terms["features"] = self._imitation(features[2:], batch["features"], maps)
+            total = total + self.weights.teacher_features * terms["features"]
+        return terms | {"total": total}
+
+    def _imitation(self, features: Sequence[Tensor], teacher: Tensor, maps: Sequence[Tensor]) -> Tensor:
+        """Cosine distance to the teacher's tokens, read where each of the student's pixels came from."""
+        size = features[0].shape[2:]
+        student = sum(
+            functional.interpolate(adapter(feature), size, mode="bilinear")
+            for adapter, feature in zip(self.adapters, features, strict=True)
+        )
+        assert isinstance(student, Tensor)
+        where = functional.adaptive_avg_pool2d(torch.cat([maps[X], maps[Y], maps[ORIGINAL]], 1), (size[0], size[1]))
+        # Without its mean, a token holds what sets it apart, not what all mucosa shares.
+        teacher = teacher - teacher.mean((0, 2, 3), keepdim=True)
+        target = functional.grid_sample(teacher, where[:, :2].permute(0, 2, 3, 1), "bilinear", "border", False)
+        return losses.weighted_mean(1 - functional.cosine_similarity(student, target), where[:, 2])
+
+
+class SegmentationTask:
+    def __init__(self, recipe: SegmentationRecipe, data: Path, teacher: Teacher | None) -> None:
+        if teacher and not teacher.is_ours and (recipe.loss.teacher_outputs or recipe.loss.teacher_features):
+            raise UsageError(f"{recipe.teacher} gives depth alone; outputs and features need a polypmeter weights file")
+        self._recipe = recipe
+        self._data = SegmentationData(recipe, data, teacher)
+        self._tuning = [(source, source.examples(data)) for source in recipe.tune]
+        self.counts = self._data.counts
+        self.samples_per_example = 2 if recipe.augment.pairs else 1
+        network = DepthPolyp(recipe.network)
+        initialise(network, recipe.start_from, recipe.pretrained)
+        with torch.random.fork_rng():  # Whether the teacher has to be built must not change the adapters' start.
+            teacher_channels = len(self._data[0].lesson["features"]) if recipe.loss.teacher_features else 0
+        self.network: Network = network
+        self.objective: nn.Module = SegmentationObjective(network, recipe.loss, teacher_channels)
+
+    def load(self) -> None:
+        for index in track(range(len(self._data)), "Reading examples"):
+            self._data[index]
+
+    def batch(self, indices: Sequence[int], rng: Rng) -> dict[str, Tensor]:
+        return self._data.batch(indices, rng)
+
+    @cached_property
+    def _tuning_views(self) -> list[tuple[str, list[Prepared]]]:
+        return [
+            (source.folder, [prepare(example, self._recipe.input_px, None, source.exact_depth) for example in examples])
+            for source, examples in self._tuning
+        ]
+
+    def tune(self, network: Network) -> dict[str, float]:
+        """Per source, at the input size: Dice on frames with a polyp, the share of others left empty, and
+        correlation with exact depth."""
+        scores: dict[str, list[float]] = {}
+        device = next(network.parameters()).device
+        for folder, views in self._tuning_views:
+            for view in views:
+                probability, depth = (x[0, 0].cpu().numpy() for x in network(to_tensor([view.rgb]).to(device)))
+                found, truth = probability > self._recipe.export.threshold, view.mask > 127
+                if truth.any():
+                    dice = 2 * (found & truth).sum() / (found.sum() + truth.sum())
+                    scores.setdefault(f"{folder}/dice", []).append(dice)
+                else:
+                    scores.setdefault(f"{folder}/empty", []).append(not found.any())
+                if view.lesson:
+                    inside = view.view == 255
+                    agreement = np.corrcoef(depth[inside], view.maps()[..., DEPTH][inside])[0, 1]
+                    scores.setdefault(f"{folder}/depth_correlation", []).append(agreement)
+        return {name: float(np.mean(values)) for name, values in scores.items()}
+
+    def record(self, network: Network, **common: object) -> SegmenterRecord:
+        return SegmenterRecord.model_validate(common | self._recipe.export.model_dump(exclude={"precision"}))

@@ -1,0 +1,129 @@
+"""Batches for a segmenter: examples cut to their view, given a teacher's lesson, and augmented."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from polypmeter.datasets.degradations import Rng, degrade
+from polypmeter.datasets.layouts import Example
+from polypmeter.media.masks import resize
+from polypmeter.media.stills import read_depth_mm
+from polypmeter.media.view import find_view
+from polypmeter.simulation.output import DEPTH_UNIT_MM, depth_path
+from polypmeter.training import augment
+from polypmeter.training.augment import DEPTH, DEPTH_KNOWN, MASK, ORIGINAL, TEACHER, X, Y
+from polypmeter.training.recipe import SegmentationRecipe, Source
+from polypmeter.training.teachers import Lesson, Teacher, to_tensor
+
+# At a wide lens's rim z nears 0. Unless it is offset, 1/z there takes up the whole of a min-max scale.
+_DEPTH_OFFSET_MM = 15
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """An example's view as a square. `mask` and `view` are uint8, 255 for wholly inside."""
+
+    rgb: np.ndarray
+    mask: np.ndarray
+    view: np.ndarray
+    lesson: Lesson
+
+    def maps(self) -> np.ndarray:
+        side = len(self.rgb)
+        maps = np.zeros((side, side, 7), np.float32)
+        maps[..., MASK], maps[..., ORIGINAL] = self.mask / np.float32(255), 1
+        maps[..., X] = (np.arange(side) + 0.5) * 2 / side - 1
+        maps[..., Y] = maps[..., X].T
+        for channel, name in ((DEPTH, "inverse_depth"), (TEACHER, "probability")):
+            if name in self.lesson:
+                maps[..., channel] = resize(self.lesson[name].astype(np.float32), side, side)
+        if "inverse_depth" in self.lesson:
+            maps[..., DEPTH_KNOWN] = self.view == 255
+        return maps
+
+
+def prepare(example: Example, side_px: int, teacher: Teacher | None = None, exact_depth: bool = False) -> Prepared:
+    rgb, mask = example.read()
+    view = find_view(rgb)
+    rgb = view.cut_out(rgb)
+    mask, inside = (
+        resize(m.astype(np.uint8) * 255, side_px, side_px) for m in (view.crop(mask) & view.mask, view.mask)
+    )
+    lesson = teacher.lesson(rgb) if teacher else {}
+    if exact_depth:
+        depth_mm = view.crop(read_depth_mm(depth_path(example.image), DEPTH_UNIT_MM))
+        lesson["inverse_depth"] = (1 / (depth_mm + _DEPTH_OFFSET_MM)).astype(np.float16)
+    return Prepared(resize(rgb, side_px, side_px), mask, inside, lesson)
+
+
+class SegmentationData:
+    """The training examples of a recipe, held in memory at a little over the input size."""
+
+    def __init__(self, recipe: SegmentationRecipe, data: Path, teacher: Teacher | None) -> None:
+        self.recipe, self._teacher = recipe, teacher
+        by_source = [source.examples(data) for source in recipe.train]
+        self.counts = [len(examples) for examples in by_source]
+        self._examples: list[tuple[Example, Source]] = [
+            (example, source) for source, examples in zip(recipe.train, by_source, strict=True) for example in examples
+        ]
+        self._with_polyp = [
+            i for i, (example, source) in enumerate(self._examples) if example.mask and not source.exact_depth
+        ]
+        self._prepared: dict[int, Prepared] = {}
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def __getitem__(self, index: int) -> Prepared:
+        if index not in self._prepared:
+            example, source = self._examples[index]
+            loss = self.recipe.loss
+            taught = not source.exact_depth or loss.teacher_outputs or loss.teacher_features
+            prepared = prepare(
+                example, self.recipe.input_px * 9 // 7, self._teacher if taught else None, source.exact_depth
+            )
+            if not loss.teacher_features:
+                prepared.lesson.pop("features", None)
+            self._prepared[index] = prepared
+        return self._prepared[index]
+
+    def batch(self, indices: Sequence[int], rng: Rng) -> dict[str, Tensor]:
+        """`rgb` (B, 3, H, W), `maps` (B, 7, H, W) and, if the recipe distils them, the teacher's `features`."""
+        plan = self.recipe.augment
+        samples = []
+        for index in indices:
+            clean = self._augmented(index, rng)
+            if plan.pairs:  # Section 4.2: every image in its clean and its degraded form.
+                samples += [clean, degrade(*clean, rng)]
+            else:
+                samples.append(degrade(*clean, rng) if rng.random() < plan.degraded else clean)
+        batch = {
+            "rgb": to_tensor([rgb for rgb, _ in samples]),
+            "maps": torch.from_numpy(np.stack([maps for _, maps in samples])).permute(0, 3, 1, 2).contiguous(),
+        }
+        if self.recipe.loss.teacher_features:
+            features = torch.from_numpy(np.stack([self[index].lesson["features"] for index in indices])).float()
+            batch["features"] = features.repeat_interleave(len(samples) // len(indices), 0)
+        return batch
+
+    def _augmented(self, index: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+        plan, prepared = self.recipe.augment, self[index]
+        rgb, maps = augment.warp(prepared.rgb, prepared.maps(), self.recipe.input_px, plan.turn, plan.zoom, rng)
+        known = maps[..., DEPTH][maps[..., DEPTH_KNOWN] > 0.99]
+        if known.size:  # The target is min-max scaled over what this image shows.
+            maps[..., DEPTH] = ((maps[..., DEPTH] - known.min()) / max(np.ptp(known), 1e-6)).clip(0, 1)
+        if self._with_polyp and rng.random() < plan.paste:
+            donor = self[int(rng.choice(self._with_polyp))]
+            augment.paste_polyp(rgb, maps, donor.rgb, donor.maps(), rng)
+        if rng.random() < plan.colour_exchange:
+            rgb = augment.exchange_colour(rgb, self[int(rng.integers(len(self)))].rgb)
+        rgb = augment.jitter(rgb, plan.jitter, rng)
+        if rng.random() < plan.mild_blur:
+            rgb = augment.mild_blur(rgb, rng)
+        if rng.random() < plan.screen:
+            augment.add_screen(rgb, maps, rng)
+        return rgb, maps
