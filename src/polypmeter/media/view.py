@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from polypmeter.media.masks import from_polygons, resize
+from polypmeter.media.masks import from_polygons, resize, to_polygons
 
 _WORKING_PX = 320
 _SMALLEST_VIEW_SHARE = 0.04
@@ -24,6 +24,16 @@ class View:
     def from_box(cls, box_xyxy: tuple[int, int, int, int]) -> "View":
         x0, y0, x1, y1 = box_xyxy
         return cls(box_xyxy, np.ones((y1 - y0, x1 - x0), bool))
+
+    @classmethod
+    def from_polygon(cls, polygon: np.ndarray) -> "View":
+        x, y, width, height = cv2.boundingRect(polygon)
+        return cls((x, y, x + width, y + height), from_polygons([polygon - (x, y)], (height, width)))
+
+    @property
+    def polygon(self) -> np.ndarray:
+        """The outline (N, 2), in pixels of the frame."""
+        return to_polygons(self.mask)[0] + self.origin_xy
 
     @property
     def width(self) -> int:
@@ -55,7 +65,7 @@ class View:
     def paste(self, pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """A box-sized map on a frame of the given shape, zero outside the view."""
         frame = np.zeros(shape[:2], pixels.dtype)
-        self.crop(frame)[self.mask] = pixels[self.mask]
+        np.copyto(self.crop(frame), pixels, where=self.mask)
         return frame
 
 
@@ -84,9 +94,7 @@ class ViewFinder:
             return None
         height, width = self._shape
         points = cv2.findNonZero(cv2.compare(resize(region * 255, width, height), 127, cv2.CMP_GT))
-        hull = cv2.convexHull(points).reshape(-1, 2)
-        x, y, w, h = cv2.boundingRect(hull)
-        return View((x, y, x + w, y + h), from_polygons([hull - (x, y)], (h, w)))
+        return View.from_polygon(cv2.convexHull(points).reshape(-1, 2))
 
 
 def find_view(rgb: np.ndarray) -> View:

@@ -1,0 +1,79 @@
+"""Single images: `segment` and `measure`."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from polypmeter.errors import UsageError
+from polypmeter.media.masks import from_polygons, read_mask, resize, to_polygons
+from polypmeter.media.view import find_view
+from polypmeter.pipeline.inputs import PathName, as_rgb
+from polypmeter.results import Measurement, Segmentation
+from polypmeter.runtime.segmenter import Segmenter
+from polypmeter.sizing.lenses import load_lens
+from polypmeter.sizing.scale import Scale
+from polypmeter.sizing.sizer import Sizer
+from polypmeter.sizing.views import PolypView
+
+
+def segment(image: np.ndarray | PathName, *, model: str | Path = "accurate") -> Segmentation:
+    """Outline the polyps in an image file or an (H, W, 3) RGB uint8 array. All maps are 0 outside the view."""
+    return segment_with(Segmenter(model), as_rgb(image))
+
+
+def segment_with(segmenter: Segmenter, rgb: np.ndarray) -> Segmentation:
+    view = find_view(rgb)
+    prediction = segmenter.predict(view.cut_out(rgb))
+    mask = from_polygons([region.polygon for region in segmenter.regions(prediction, view)], view.mask.shape)
+    maps = (resize(x, view.width, view.height).clip(0, 1) for x in (prediction.probability, prediction.inverse_depth))
+    return Segmentation(*(view.paste(x, rgb.shape) for x in (mask, *maps)))
+
+
+def measure(
+    image: np.ndarray | PathName,
+    *,
+    mask: np.ndarray | PathName | None = None,
+    distance_mm: float | None = None,
+    depth_mm: np.ndarray | None = None,
+    reference: Sequence[float] | None = None,
+    lens: str | Path = "generic",
+    model: str | Path = "accurate",
+    size_model: str | Path | None = None,
+) -> list[Measurement]:
+    """Size each polyp in an image, largest mask first. Without a `mask`, the model outlines them.
+
+    The scale is learned unless one of these is given: `depth_mm`, (H, W) along the optical axis with 0 for unknown;
+    `distance_mm`, from the lens to the polyp's surface at its centroid; or `reference`, (x1, y1, x2, y2, mm) of an
+    object beside the polyp.
+    """
+    segmenter, sizer, optics, rgb = Segmenter(model), Sizer(size_model), load_lens(lens), as_rgb(image)
+    scale = Scale(rgb.shape, depth_mm, distance_mm, reference)
+    view = find_view(rgb)
+    view_rgb = view.cut_out(rgb)
+    prediction = segmenter.predict(view_rgb)
+    if mask is None:
+        polygons = [region.polygon for region in segmenter.regions(prediction, view)]
+    else:
+        polygons = [polygon - view.origin_xy for polygon in to_polygons(_as_mask(mask, rgb.shape))]
+
+    measurements = []
+    for polygon in sorted(polygons, key=cv2.contourArea, reverse=True):
+        inside = from_polygons([polygon], view.mask.shape) & view.mask
+        if inside.any():
+            seen = PolypView.of(view_rgb, view, inside, prediction.inverse_depth, scale.measure(inside, view, optics))
+            size, reason = sizer.size([seen])
+        else:
+            size, reason = None, "outside the endoscope's view"
+        measurements.append(Measurement(size, reason, (polygon + view.origin_xy,)))
+    return measurements
+
+
+def _as_mask(mask: np.ndarray | PathName, shape: tuple[int, ...]) -> np.ndarray:
+    if isinstance(mask, str | PathLike):
+        return read_mask(Path(mask), shape)
+    if mask.shape != shape[:2]:
+        raise UsageError(f"the mask's shape is {mask.shape}, and the image's {shape[:2]}")
+    return mask > mask.max() / 2

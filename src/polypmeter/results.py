@@ -1,0 +1,141 @@
+"""The typed values that everything passes. Pixels are x right and y down, from the top left pixel's centre."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+ScaleSource = Literal["depth", "reference", "distance", "learned"]
+SizeClass = Literal["<=5", "6-9", "10-19", ">=20"]
+
+
+def size_class(diameter_mm: float) -> SizeClass:
+    """The guidelines' class, after rounding half up to whole millimetres."""
+    whole = math.floor(diameter_mm + 0.5)
+    return "<=5" if whole <= 5 else "6-9" if whole <= 9 else "10-19" if whole <= 19 else ">=20"
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One picture of a recording, upright and with square pixels: (H, W, 3) RGB uint8."""
+
+    index: int
+    time_s: float
+    rgb: np.ndarray
+
+
+@dataclass(frozen=True)
+class Size:
+    """The largest distance across the visible polyp. The interval is meant to hold the truth nine times in ten on
+    the data that `calibrated_on` names. A lower bound has no `high_mm`."""
+
+    mm: float
+    low_mm: float
+    high_mm: float | None
+    scale_source: ScaleSource
+    calibrated_on: str
+
+    @property
+    def lower_bound(self) -> bool:
+        return self.high_mm is None
+
+    @property
+    def size_class(self) -> SizeClass:
+        return size_class(self.mm)
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One outline in one frame. Each polygon is (N, 2) int32. Detections of one polyp share a `track`."""
+
+    index: int
+    time_s: float
+    polygons: tuple[np.ndarray, ...] = field(repr=False)
+    confidence: float
+    track: int
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A polyp's best frame, cut to the endoscope's view. `inverse_depth` is relative: 0 to 1, larger is nearer."""
+
+    index: int
+    time_s: float
+    rgb: np.ndarray
+    mask: np.ndarray
+    inverse_depth: np.ndarray
+    caliper_xy: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Polyp:
+    """`confidence` is the mean probability over the polyp's best second. Without a size, `reason` says why."""
+
+    id: int
+    confidence: float
+    size: Size | None
+    reason: str | None
+    frames: tuple[Detection, ...] = field(repr=False)
+    best: Snapshot = field(repr=False)
+
+    @property
+    def first_s(self) -> float:
+        return self.frames[0].time_s
+
+    @property
+    def last_s(self) -> float:
+        return self.frames[-1].time_s
+
+
+@dataclass(frozen=True)
+class Source:
+    width: int
+    height: int
+    frames: int
+    duration_s: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a result was made with."""
+
+    model: str
+    size_model: str
+    lens: str
+    min_confidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A recording's polyps in order of appearance. `view_polygon` outlines the endoscope's view in the upright
+    frame, if one was found. `problem` says why some of the recording could not be read."""
+
+    source: Source
+    polyps: tuple[Polyp, ...]
+    settings: Settings
+    view_polygon: np.ndarray | None = field(repr=False)
+    problem: str | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self.problem is None
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Maps of the image's size: a boolean `mask`, and from 0 to 1 the `probability` of polyp and relative
+    `inverse_depth`, in which larger is nearer."""
+
+    mask: np.ndarray
+    probability: np.ndarray
+    inverse_depth: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One polyp of a still image."""
+
+    size: Size | None
+    reason: str | None
+    polygons: tuple[np.ndarray, ...] = field(repr=False)

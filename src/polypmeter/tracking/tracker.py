@@ -1,0 +1,96 @@
+"""Links outlines from frame to frame, so that each polyp comes out once. Every window is in seconds.
+
+A track's place is carried along by the optical flow, inside a circle of doubt that grows while the polyp is unseen:
+slowly while the flow can be trusted, and at once after a blur or a leap. An outline inside that circle, and of
+about the track's colour, may continue it. A track takes one outline a frame, so two polyps in view stay two.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from polypmeter.tracking.motion import Motion
+from polypmeter.tracking.sightings import Sighting
+
+CONFIDENCE_WINDOW_S = 1.0
+_ESTABLISHED = 0.5
+_MEMORY_S = 5.0
+_FLICKER_MEMORY_S = 0.7
+_LOOK_MEMORY_S = 1.5
+_LOOK_GATE = 0.45
+_NO_MATCH = 1e3
+
+
+class Track:
+    """`confidence` is the highest mean confidence over one second, with 0 for the time unseen: a flicker scores low."""
+
+    def __init__(self, number: int, sighting: Sighting, time_s: float) -> None:
+        self.number = number
+        self.confidence = 0.0
+        self.last_s = time_s
+        self._centre_xy, self._radius, self._look = sighting.centre_xy, sighting.radius, sighting.look
+        self._doubt = 0.0
+        self._recent: deque[tuple[float, float, float]] = deque()
+
+    def see(self, sighting: Sighting, time_s: float, interval_s: float) -> None:
+        share = 1 - np.exp(-(time_s - self.last_s) / _LOOK_MEMORY_S)
+        self._look = self._look + min(share, 0.5) * (sighting.look - self._look)
+        self._centre_xy, self._radius, self._doubt, self.last_s = sighting.centre_xy, sighting.radius, 0.0, time_s
+        start_s = time_s - CONFIDENCE_WINDOW_S
+        # However slow the video, one frame is never a whole window.
+        self._recent.append((time_s - min(interval_s, CONFIDENCE_WINDOW_S / 2), time_s, sighting.confidence))
+        while self._recent[0][1] <= start_s:
+            self._recent.popleft()
+        seen = sum((end - max(begin, start_s)) * confidence for begin, end, confidence in self._recent)
+        self.confidence = max(self.confidence, seen / CONFIDENCE_WINDOW_S)
+
+    def drift(self, motion: Motion | None, interval_s: float) -> None:
+        if motion is None:
+            return
+        shift = motion.shift(self._centre_xy, self._radius)
+        self._centre_xy = self._centre_xy + shift
+        outside = bool(((self._centre_xy < 0) | (self._centre_xy > motion.extent_xy)).any())
+        self._doubt += 0.5 * float(np.hypot(*shift)) + interval_s * (0.08 + 3.0 * motion.doubt + 0.3 * outside)
+
+    def cost(self, sighting: Sighting, time_s: float) -> float:
+        distance = float(np.hypot(*(sighting.centre_xy - self._centre_xy)))
+        reach = self._radius + sighting.radius + 0.08 + self._doubt
+        unlike = float(np.hypot(*(sighting.look - self._look))) / _LOOK_GATE
+        # An outline right where the track should be continues it even if the light has changed, as to narrow band.
+        in_place = distance < max(self._radius, sighting.radius) and time_s - self.last_s < _FLICKER_MEMORY_S
+        if not in_place and (distance > reach or unlike > 1):
+            return _NO_MATCH
+        growth = abs(np.log(sighting.radius / self._radius))
+        return 2 * distance + 0.5 * unlike + 0.4 * growth + 0.1 * (time_s - self.last_s) - 1.5 * self.confidence
+
+    def forgotten(self, time_s: float) -> bool:
+        return time_s - self.last_s > (_MEMORY_S if self.confidence >= _ESTABLISHED else _FLICKER_MEMORY_S)
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.live: list[Track] = []
+        self._numbers = count(1)
+
+    def step(
+        self, sightings: Sequence[Sighting], motion: Motion | None, time_s: float, interval_s: float
+    ) -> tuple[list[Track], list[Track]]:
+        """Returns the track of each sighting, and the tracks that have just ended."""
+        ended = [track for track in self.live if track.forgotten(time_s - interval_s / 2)]
+        self.live = [track for track in self.live if track not in ended]
+        for track in self.live:
+            track.drift(motion, interval_s)
+        costs = np.array([[track.cost(sighting, time_s) for track in self.live] for sighting in sightings])
+        costs = costs.reshape(len(sightings), len(self.live))
+        matched = {
+            i: self.live[j] for i, j in zip(*linear_sum_assignment(costs), strict=True) if costs[i, j] < _NO_MATCH
+        }
+        for i, sighting in enumerate(sightings):
+            if i not in matched:
+                matched[i] = Track(next(self._numbers), sighting, time_s)
+                self.live.append(matched[i])
+            matched[i].see(sighting, time_s, interval_s)
+        return [matched[i] for i in range(len(sightings))], ended
