@@ -1,0 +1,3 @@
+from polypmeter.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Many recordings: finding, naming and running them."""

@@ -1,0 +1,87 @@
+"""From the paths that a user gives to inputs, each with a name for its outputs that no other has."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from polypmeter.errors import InputError
+from polypmeter.media.files import STILL_SUFFIXES, VIDEO_SUFFIXES, list_files
+
+_RESERVED = ("polyps.csv", "procedures.csv")
+
+
+@dataclass(frozen=True)
+class Input:
+    """`problem` marks a folder with nothing to read in it, which fails in its turn like any other input."""
+
+    path: Path
+    name: str
+    problem: str | None = None
+
+    def checked(self) -> Path:
+        if self.problem:
+            raise InputError(self.path, self.problem)
+        return self.path
+
+
+def find_stills(paths: Sequence[Path], skip: Collection[Path] = ()) -> list[Input]:
+    """`skip` holds folders of outputs, which must not be read back in."""
+    below = {path: _files(path, STILL_SUFFIXES, skip) for path in paths if path.is_dir()}
+    return _named(paths, below, "the folder holds no images")
+
+
+def find_recordings(paths: Sequence[Path], out: Path, frame_folders: bool) -> list[Input]:
+    """With `frame_folders`, each folder that holds pictures is a recording too."""
+    below = {}
+    for path in filter(Path.is_dir, paths):
+        videos = _files(path, VIDEO_SUFFIXES, [out])
+        below[path] = [
+            file for file in videos if file.name != "overlay.mp4" or not file.with_name("result.json").exists()
+        ]
+        if frame_folders:
+            below[path] += dict.fromkeys(file.parent for file in _files(path, STILL_SUFFIXES, [out]))
+    return _named(paths, below, "the folder holds no videos; for a folder of frames, give --fps")
+
+
+def _files(folder: Path, suffixes: Collection[str], skip: Collection[Path]) -> list[Path]:
+    root = folder.resolve()
+    skipped = [path.resolve() for path in skip if root in path.resolve().parents]
+    return [
+        file
+        for file in list_files(folder, suffixes, recursive=True)
+        if not any((root / file.relative_to(folder)).is_relative_to(path) for path in skipped)
+    ]
+
+
+def _named(paths: Sequence[Path], below: dict[Path, list[Path]], when_empty: str) -> list[Input]:
+    found: dict[Path, tuple[Path, PurePosixPath, str | None]] = {}
+    for given in paths:
+        for path in below.get(given) or [given]:
+            absolute = Path(os.path.normpath(path.absolute()))
+            relative = path.relative_to(given).as_posix() if path != given else absolute.name or "recording"
+            found.setdefault(absolute, (path, PurePosixPath(relative), when_empty if below.get(given) == [] else None))
+
+    # Clashing names keep their suffix, then gain their folder, then a number. Some file systems ignore case.
+    names = [
+        str(name if path.is_dir() or not name.stem.strip(".") else name.with_suffix(""))
+        for path, name, _ in found.values()
+    ]
+    with_suffix = [str(name) for _, name, _ in found.values()]
+    with_folder = [
+        str(absolute.parents[len(name.parts) - 1].name / name) if absolute.parents else str(name)
+        for absolute, (_, name, _) in found.items()
+    ]
+    for longer in (with_suffix, with_folder):
+        uses = Counter(name.casefold() for name in (*names, *_RESERVED))
+        names = [name if uses[name.casefold()] == 1 else other for name, other in zip(names, longer, strict=True)]
+    inputs, taken = [], set(_RESERVED)
+    for (path, _, problem), wanted in zip(found.values(), names, strict=True):
+        name, number = wanted, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{wanted}-{number}"
+        taken.add(name.casefold())
+        inputs.append(Input(path, name, problem))
+    return inputs

@@ -1,0 +1,43 @@
+"""Options and output that the commands share."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polypmeter.errors import UsageError
+from polypmeter.progress import console
+
+Out = Annotated[Path, typer.Option("--out", "-o", file_okay=False, help="The folder to write to.")]
+Model = Annotated[str, typer.Option(help="accurate, depthpolyp, or a model file.")]
+LensName = Annotated[str, typer.Option("--lens", help="generic, cf-hq190l, or a JSON calibration.")]
+SizeModel = Annotated[Path | None, typer.Option(help="A size model file, in place of the bundled one.")]
+# Whether an input can be read is found out in its turn, so that one bad file does not stop the others.
+Stills = Annotated[list[Path], typer.Argument(readable=False, help="Images, or folders to search for them.")]
+
+
+def say(line: str) -> None:
+    """A result, on stdout."""
+    print(line.encode(errors="backslashreplace").decode(), flush=True)
+
+
+def complain(problem: object) -> None:
+    """A problem, as one line on stderr."""
+    console.print(" ".join(f"polypmeter: {problem}".encode(errors="backslashreplace").decode().splitlines()))
+
+
+def numbers(text: str, option: str, form: str) -> list[float]:
+    """The comma-separated numbers of an option whose value has the given form, such as X,Y."""
+    try:
+        values = [float(part) for part in text.split(",")]
+    except ValueError:
+        values = []
+    if len(values) != len(form.split(",")) or not all(map(math.isfinite, values)):
+        raise UsageError(f"{option} takes {form}, with a point for decimals, not {text!r}")
+    return values
+
+
+def require_positive(value: float | None, option: str) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise UsageError(f"{option} must be above 0, not {value}")

@@ -1,0 +1,47 @@
+"""The `polypmeter` command. Exit status: 0 done, 1 some input failed or was incomplete, 2 wrong call."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from polypmeter.cli import analyze, demo, evaluate, measure, segment, simulate, train
+from polypmeter.cli.common import complain
+from polypmeter.errors import PolypmeterError, UsageError
+
+# Pretty tracebacks can show local variables, and those can hold patient data.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    demo.demo,
+    analyze.analyze,
+    segment.segment,
+    measure.measure,
+    evaluate.evaluate,
+    train.train,
+    simulate.simulate,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("polypmeter"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find, outline and size polyps in colonoscopy video. For research, not a medical device."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="polypmeter")
+    except (PolypmeterError, OSError) as error:
+        complain(error)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

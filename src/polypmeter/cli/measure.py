@@ -1,0 +1,78 @@
+"""polypmeter measure"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polypmeter.cli.common import LensName, Model, SizeModel, Stills, complain, numbers, require_positive, say
+from polypmeter.errors import InputError, UsageError
+from polypmeter.progress import track
+
+
+def measure(
+    inputs: Stills,
+    mask: Annotated[
+        Path | None, typer.Option(help="A mask, or a folder of masks named as the images. Else the model outlines.")
+    ] = None,
+    distance_mm: Annotated[float | None, typer.Option(help="From the lens to the polyp's middle.")] = None,
+    depth: Annotated[Path | None, typer.Option(help="A map of z along the optical axis; 0 is unknown.")] = None,
+    depth_unit_mm: Annotated[float | None, typer.Option(help="Millimetres for each unit of --depth.")] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="X1,Y1,X2,Y2,MM", help="An object of known length beside the polyp.")
+    ] = None,
+    model: Model = "accurate",
+    lens: LensName = "generic",
+    size_model: SizeModel = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON an image.")] = False,
+) -> None:
+    """Size the polyps in still images."""
+    from polypmeter.batch.finding import find_stills
+    from polypmeter.batch.partners import MaskFinder
+    from polypmeter.media.stills import read_depth_mm, read_image
+    from polypmeter.pipeline import stills
+    from polypmeter.reports.result_json import RESULT_FORMAT, size_fields
+    from polypmeter.reports.wording import sizing_words
+
+    if sum(given is not None for given in (distance_mm, depth, reference)) > 1:
+        raise UsageError("give one of --distance-mm, --depth and --reference, not several")
+    if (depth is None) != (depth_unit_mm is None):
+        raise UsageError("--depth and --depth-unit-mm go together")
+    require_positive(distance_mm, "--distance-mm")
+    require_positive(depth_unit_mm, "--depth-unit-mm")
+    ruler = None if reference is None else numbers(reference, "--reference", "X1,Y1,X2,Y2,MM")
+    masks = MaskFinder(mask) if mask else None
+    found = find_stills(inputs, skip=[mask] if mask else [])
+    found = masks.without_masks(found) if masks else found
+    if len(found) > 1 and (depth or (mask and not mask.is_dir())):
+        raise UsageError(f"{depth or mask} belongs to one image, and {len(found)} were given")
+    depth_mm = read_depth_mm(depth, depth_unit_mm) if depth and depth_unit_mm else None
+
+    failed = False
+    for item in track(found, "Measuring"):
+        try:
+            rgb = read_image(item.checked())
+            if depth and depth_mm is not None and depth_mm.shape != rgb.shape[:2]:
+                raise InputError(depth, f"the depth map's size differs from that of {item.path.name}")
+            polyps = stills.measure(
+                rgb,
+                mask=masks.find(item) if masks else None,
+                distance_mm=distance_mm,
+                depth_mm=depth_mm,
+                reference=ruler,
+                lens=lens,
+                model=model,
+                size_model=size_model,
+            )
+        except InputError as error:
+            complain(error)
+            failed = True
+            continue
+        if as_json:
+            sizes = [size_fields(polyp.size, polyp.reason) for polyp in polyps]
+            say(json.dumps({"image": item.path.name, "name": item.name, "format": RESULT_FORMAT, "polyps": sizes}))
+        else:
+            for words in [sizing_words(polyp.size, polyp.reason) for polyp in polyps] or ["no polyp"]:
+                say(f"{item.name}: {words}")
+    raise typer.Exit(int(failed))

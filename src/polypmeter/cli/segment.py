@@ -1,0 +1,33 @@
+"""polypmeter segment"""
+
+import typer
+
+from polypmeter.cli.common import Model, Out, Stills, complain, say
+from polypmeter.errors import InputError, UsageError
+from polypmeter.progress import track
+
+
+def segment(inputs: Stills, out: Out, model: Model = "accurate") -> None:
+    """Write a mask and a relative depth map for each image."""
+    from polypmeter.batch.finding import find_stills
+    from polypmeter.media.stills import write_image
+    from polypmeter.pipeline import stills
+
+    folders = out / "masks", out / "depth"
+    if (out / "images").is_dir() and (out / "masks").is_dir():
+        raise UsageError(f"{out} looks like a data set, whose masks would be overwritten; give another output folder")
+    found, done = find_stills(inputs, skip=(out, *folders)), 0
+    for item in track(found, "Segmenting"):
+        mask_path, depth_path = (folder / f"{item.name}.png" for folder in folders)
+        try:
+            if item.path.resolve() in (mask_path.resolve(), depth_path.resolve()):
+                raise InputError(item.path, "its output would overwrite it; give another output folder")
+            result = stills.segment(item.checked(), model=model)
+        except InputError as error:
+            complain(error)
+            continue
+        write_image(mask_path, result.mask)
+        write_image(depth_path, (result.inverse_depth * 65535).round().astype("uint16"))
+        done += 1
+    say(f"{done} of {len(found)} images segmented into {out}")
+    raise typer.Exit(int(done < len(found)))

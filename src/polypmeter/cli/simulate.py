@@ -1,0 +1,51 @@
+"""polypmeter simulate"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from polypmeter.cli.common import Out, require_positive, say
+from polypmeter.errors import InputError, UsageError
+from polypmeter.progress import track
+
+
+def simulate(
+    out: Out,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    scenes: Annotated[int | None, typer.Option(min=1, help="Write stills of this many scenes, not a clip.")] = None,
+    views: Annotated[int, typer.Option(min=1, help="Stills of each scene.")] = 2,
+    seconds: Annotated[float, typer.Option(help="The clip's length.")] = 6,
+    fps: Annotated[float, typer.Option(help="The clip's frame rate.")] = 10,
+    polyps: Annotated[int, typer.Option(min=0, max=3, help="Polyps in the clip.")] = 1,
+    size_mm: Annotated[float | None, typer.Option(min=1, max=30, help="About this size; else random.")] = None,
+    shape: Annotated[Literal["sessile", "pedunculated", "flat"] | None, typer.Option(help="Else random.")] = None,
+    height_px: Annotated[int, typer.Option(min=64, max=2160)] = 256,
+    textures: Annotated[Path | None, typer.Option(help="A data set whose polyps lend their texture.")] = None,
+    only: Annotated[str | None, typer.Option(help="A list, in that data set, of the images to use.")] = None,
+    without: Annotated[str | None, typer.Option(help="A list of those to leave out.")] = None,
+) -> None:
+    """Simulate a clip, or a set of stills, with exact depth, masks and sizes."""
+    from polypmeter.datasets.splits import Split
+    from polypmeter.simulation.output import Simulation
+    from polypmeter.simulation.textures import polyp_texture
+
+    require_positive(seconds, "--seconds")
+    require_positive(fps, "--fps")
+    if (out / "images").exists():
+        raise UsageError(f"{out} already holds images, which would be mixed with the new; give another output folder")
+    patches = []
+    if textures:
+        examples = Split(folder=str(textures), only=only, without=without).examples(Path())
+        patches = [
+            patch for e in track(examples, "Reading textures") if (patch := polyp_texture(*e.read())) is not None
+        ]
+        if not patches:
+            raise InputError(textures, "none of its polyps is large enough to lend a texture (80 px across)")
+    simulation = Simulation(seed, height_px, size_mm, shape, patches)
+    if scenes:
+        simulation.write_stills(out, scenes, views)
+        say(f"{scenes * views} stills in {out}")
+    else:
+        scene = simulation.write_clip(out, seconds, fps, polyps)
+        say(f"{out / 'clip.mp4'}: " + (", ".join(f"{p.shape}, {p.size_mm:.1f} mm" for p in scene.polyps) or "no polyp"))

@@ -1,0 +1,1 @@
+"""Metrics, protocols and their tables and figures."""

@@ -1,0 +1,56 @@
+"""Overlap scores, the protocols that average them, and bootstrap intervals."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+METRICS = ("dice", "iou", "recall", "precision")
+PAPER_PX = 224
+PAPER_THRESHOLD = 0.3
+_PAPER_BATCH = 16
+_RESAMPLES = 1000
+
+
+def pixel_counts(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """True positives, false positives and false negatives."""
+    both = np.count_nonzero(found & truth)
+    return np.array([both, np.count_nonzero(found) - both, np.count_nonzero(truth) - both])
+
+
+def overlap(counts: np.ndarray) -> np.ndarray:
+    """METRICS (..., 4) from counts (..., 3). An empty answer to an empty mask scores 1, and any other 0/0 is 0."""
+    hit, extra, missed = np.moveaxis(counts, -1, 0)
+    above = np.stack([2 * hit, hit, hit, hit], -1)
+    below = np.stack([2 * hit + extra + missed, hit + extra + missed, hit + missed, hit + extra], -1)
+    return np.where(counts.any(-1, keepdims=True), above / np.maximum(below, 1), 1.0)
+
+
+def dice(found: np.ndarray, truth: np.ndarray) -> float:
+    return float(overlap(pixel_counts(found, truth))[0])
+
+
+def per_image(counts: np.ndarray) -> np.ndarray:
+    return overlap(counts).mean(0)
+
+
+def pooled(counts: np.ndarray) -> np.ndarray:
+    """The paper's: pixels pooled over each batch of 16 images, then the mean over batches."""
+    return per_image(np.add.reduceat(counts, np.arange(0, len(counts), _PAPER_BATCH)))
+
+
+def bootstrap(
+    values: np.ndarray, groups: Sequence[str], statistic: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray | None:
+    """The (2, K) bounds of a 95% interval, drawing whole groups: frames of one video are not independent.
+
+    None for a single group, which says nothing of how groups differ.
+    """
+    members: dict[str, list[int]] = {}
+    for row, group in enumerate(groups):
+        members.setdefault(group, []).append(row)
+    rows = [np.array(indices) for indices in members.values()]
+    if len(rows) < 2:
+        return None
+    draws = np.random.default_rng(0).integers(len(rows), size=(_RESAMPLES, len(rows)))
+    estimates = [statistic(values[np.concatenate([rows[i] for i in draw])]) for draw in draws]
+    return np.percentile(estimates, [2.5, 97.5], axis=0)

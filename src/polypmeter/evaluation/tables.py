@@ -1,0 +1,65 @@
+"""An evaluation's tables, as CSV, JSON and Markdown."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from polypmeter.evaluation.images import PROTOCOLS
+from polypmeter.reports.tables import Row, write_csv
+
+SCORES_FORMAT = 1
+
+
+def write_tables(folder: Path, about: Mapping[str, object], tables: Mapping[str, Sequence[Row]]) -> str:
+    """A CSV for each table, and scores.json and scores.md for them all. Returns the Markdown."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tables = {
+        name: [{key: _rounded(value) for key, value in row.items()} for row in rows] for name, rows in tables.items()
+    }
+    for name, rows in tables.items():
+        write_csv(folder / f"{name}.csv", [*rows[0], "format"], (row | {"format": SCORES_FORMAT} for row in rows))
+    protocols = PROTOCOLS if "scores" in tables else {}
+    everything = {"format": SCORES_FORMAT, "about": about, "protocols": protocols, **tables}
+    (folder / "scores.json").write_text(json.dumps(everything, indent=1) + "\n", "utf-8")
+
+    parts = ["\n".join(f"- {key}: {_text(value)}" for key, value in about.items())]
+    for name, rows in tables.items():
+        if name == "scores":
+            legend = "\n".join(f"- {protocol}: {meaning}" for protocol, meaning in protocols.items())
+            parts += [
+                _markdown(_side_by_side(rows)),
+                "In brackets: 95% bootstrap intervals, by video if known.",
+                legend,
+            ]
+        elif name != "images":
+            parts.append(_markdown(rows))
+    text = "\n\n".join(parts)
+    (folder / "scores.md").write_text(text + "\n", "utf-8", "backslashreplace")
+    return text
+
+
+def _rounded(value: object) -> object:
+    return round(value, 4) if isinstance(value, float) else value
+
+
+def _side_by_side(rows: Sequence[Row]) -> list[Row]:
+    """The metrics of one protocol and subset in one row."""
+    merged: dict[tuple[object, ...], Row] = {}
+    for row in rows:
+        head = {key: row[key] for key in ("condition", "protocol", "subset", "images")}
+        bounds = "" if row["low"] is None else f" ({row['low']:.3f} to {row['high']:.3f})"
+        merged.setdefault(tuple(head.values()), head)[str(row["metric"])] = f"{row['value']:.3f}{bounds}"
+    return list(merged.values())
+
+
+def _markdown(rows: Sequence[Row]) -> str:
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    lines = [columns, ["---"] * len(columns), *([_text(row.get(column)) for column in columns] for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return ""
+    return f"{round(value, 3):g}" if isinstance(value, float) else re.sub(r"([\\|<>\[\]*`])", r"\\\1", str(value))

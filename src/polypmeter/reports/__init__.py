@@ -1,0 +1,1 @@
+"""An Analysis to JSON, CSV, HTML, masks and overlay video."""

@@ -1,0 +1,50 @@
+"""Outlines, caliper lines and depth maps as pictures."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from polypmeter.media.masks import resize, resize_mask, to_polygons
+from polypmeter.results import Snapshot
+
+_OUTLINE = (60, 255, 170)
+_WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
+_ENLARGED = 2
+
+
+def draw_outline(rgb: np.ndarray, polygons: Sequence[np.ndarray], label: str = "") -> None:
+    """In place."""
+    height, width = rgb.shape[:2]
+    thickness = max(1, round(height / 280))
+    cv2.polylines(rgb, [polygon.astype(np.int32) for polygon in polygons], True, _OUTLINE, thickness, cv2.LINE_AA)
+    if not label:
+        return
+    font = cv2.FONT_HERSHEY_SIMPLEX, max(0.4, height / 800)
+    (text_width, text_height), below = cv2.getTextSize(label, *font, thickness)
+    left, top = np.concatenate(polygons).min(0).tolist()
+    x, y = max(0, min(left, width - text_width)), max(text_height + below, top - 2 * below)
+    cv2.rectangle(rgb, (x, y - text_height - below // 2), (x + text_width, y + below), _BLACK, -1)
+    cv2.putText(rgb, label, (x, y), *font, _OUTLINE, thickness, cv2.LINE_AA)
+
+
+def colour_depth(inverse_depth: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+    """Near is bright. The result has the size of `rgb`, and is black where that is."""
+    levels = (resize(inverse_depth.astype(np.float32), *rgb.shape[1::-1]).clip(0, 1) * 255).astype(np.uint8)
+    return cv2.applyColorMap(levels, cv2.COLORMAP_MAGMA)[..., ::-1] * (rgb.max(2, keepdims=True) > 0)
+
+
+def snapshot_pictures(best: Snapshot) -> tuple[np.ndarray, np.ndarray]:
+    """The best frame with outline and caliper line, and its depth map with the outline."""
+    size = [side * _ENLARGED for side in best.rgb.shape[1::-1]]
+    picture = resize(best.rgb, *size)
+    depth = np.ascontiguousarray(colour_depth(best.inverse_depth, picture))
+    polygons = to_polygons(resize_mask(best.mask, *size))
+    for canvas in (picture, depth):
+        draw_outline(canvas, polygons)
+    ends = [tuple(end) for end in (best.caliper_xy * _ENLARGED).tolist()]
+    for colour, thickness in ((_BLACK, 4), (_WHITE, 2)):
+        cv2.line(picture, *ends, colour, thickness, cv2.LINE_AA)
+        for end in ends:
+            cv2.circle(picture, end, 2 + thickness, colour, -1, cv2.LINE_AA)
+    return picture, depth

@@ -1,0 +1,48 @@
+"""Sizes and times in plain words."""
+
+from polypmeter.results import Polyp, Size
+
+DISCLAIMER = "For research, not a medical device."
+CLASS_WORDS = {"<=5": "5 mm or less", "6-9": "6 to 9 mm", "10-19": "10 to 19 mm", ">=20": "20 mm or more"}
+SCALE_WORDS = {
+    "learned": "Learned from appearance. Nothing in the recording gave a true scale.",
+    "depth": "A depth map that you gave.",
+    "distance": "A distance that you gave.",
+    "reference": "An object of known length that you marked.",
+}
+_DECISIONS_MM = {5.5: "5 mm or less", 9.5: "10 mm or more"}
+
+
+def clock(time_s: float) -> str:
+    minutes, tenths = divmod(round(time_s * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def size_words(size: Size | None) -> str:
+    if size is None:
+        return "not sized"
+    return f"{size.mm:.1f} mm or more" if size.lower_bound else f"{size.mm:.1f} mm"
+
+
+def interval_words(size: Size) -> str:
+    return f"at least {size.low_mm:.1f} mm" if size.lower_bound else f"{size.low_mm:.1f} to {size.high_mm:.1f} mm"
+
+
+def undecided(size: Size) -> list[str]:
+    """The treatment thresholds that lie inside the interval."""
+    high_mm = float("inf") if size.high_mm is None else size.high_mm
+    return [words for cut_mm, words in _DECISIONS_MM.items() if size.low_mm < cut_mm <= high_mm]
+
+
+def sizing_words(size: Size | None, reason: str | None) -> str:
+    if size is None:
+        return f"{size_words(size)} ({reason})"
+    return (
+        f"{size_words(size)} ({interval_words(size)}; scale: {size.scale_source}; calibrated on {size.calibrated_on})"
+    )
+
+
+def polyp_line(polyp: Polyp) -> str:
+    return (
+        f"polyp {polyp.id}, {clock(polyp.first_s)} to {clock(polyp.last_s)}: {sizing_words(polyp.size, polyp.reason)}"
+    )
