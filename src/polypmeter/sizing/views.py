@@ -13,7 +13,7 @@ from polypmeter.sizing.inputs import MpseInputs, mpse_inputs
 
 _EDGE_SHARE = 0.02
 _FEWEST_PIXELS = 30
-_BLURRED = 0.0012
+_BLURRED = 0.002  # The blurriest polyp outlined in the tuning data has a boundary sharpness of 0.003.
 _KEPT_VIEWS = 12
 _VIEW_SPACING_S = 0.2
 _WHOLE_ENOUGH_S = 0.6

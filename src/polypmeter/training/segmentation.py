@@ -113,7 +113,7 @@ class SegmentationTask:
                 else:
                     scores.setdefault(f"{folder}/empty", []).append(not found.any())
                 if view.lesson:
-                    inside = view.view == 255
+                    inside = view.lit == 255
                     agreement = np.corrcoef(depth[inside], view.maps()[..., DEPTH][inside])[0, 1]
                     scores.setdefault(f"{folder}/depth_correlation", []).append(agreement)
         return {name: float(np.mean(values)) for name, values in scores.items()}

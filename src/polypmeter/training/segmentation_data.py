@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -21,15 +22,16 @@ from polypmeter.training.teachers import Lesson, Teacher, to_tensor
 
 # At a wide lens's rim z nears 0. Unless it is offset, 1/z there takes up the whole of a min-max scale.
 _DEPTH_OFFSET_MM = 15
+_BLACK = 4
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """An example's view as a square. `mask` and `view` are uint8, 255 for wholly inside."""
+    """An example's view as a square. `mask` and `lit` are uint8, 255 for wholly inside."""
 
     rgb: np.ndarray
     mask: np.ndarray
-    view: np.ndarray
+    lit: np.ndarray
     lesson: Lesson
 
     def maps(self) -> np.ndarray:
@@ -42,7 +44,7 @@ class Prepared:
             if name in self.lesson:
                 maps[..., channel] = resize(self.lesson[name].astype(np.float32), side, side)
         if "inverse_depth" in self.lesson:
-            maps[..., DEPTH_KNOWN] = self.view == 255
+            maps[..., DEPTH_KNOWN] = self.lit == 255
         return maps
 
 
@@ -50,14 +52,15 @@ def prepare(example: Example, side_px: int, teacher: Teacher | None = None, exac
     rgb, mask = example.read()
     view = find_view(rgb)
     rgb = view.cut_out(rgb)
-    mask, inside = (
-        resize(m.astype(np.uint8) * 255, side_px, side_px) for m in (view.crop(mask) & view.mask, view.mask)
-    )
+    # A black border or box has no depth, and a teacher's guess there would set the scale of the rest.
+    lit = view.mask & (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) > _BLACK)
     lesson = teacher.lesson(rgb) if teacher else {}
     if exact_depth:
         depth_mm = view.crop(read_depth_mm(depth_path(example.image), DEPTH_UNIT_MM))
         lesson["inverse_depth"] = (1 / (depth_mm + _DEPTH_OFFSET_MM)).astype(np.float16)
-    return Prepared(resize(rgb, side_px, side_px), mask, inside, lesson)
+        lit &= depth_mm > 0
+    mask, inside = (resize(m.astype(np.uint8) * 255, side_px, side_px) for m in (view.crop(mask) & view.mask, lit))
+    return Prepared(resize(rgb, side_px, side_px), mask, cv2.erode(inside, np.ones((5, 5), np.uint8)), lesson)
 
 
 class SegmentationData:

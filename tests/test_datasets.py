@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+from pictures import disc, tissue
+from polypmeter import InputError
+from polypmeter.datasets.degradations import PROBABILITIES, degrade
+from polypmeter.datasets.layouts import find_examples
+from polypmeter.datasets.size_labels import SizeLabel, read_size_labels
+from polypmeter.datasets.splits import Split
+from polypmeter.media.stills import write_image
+
+
+def lay_out(root, *names):
+    for name in names:
+        write_image(root / name, tissue(16, 16))
+
+
+@pytest.mark.parametrize(
+    ("image", "mask", "video"),
+    [
+        ("images/{}.jpg", "masks/{}.jpg", None),
+        ("Original/{}.tif", "Ground Truth/{}.tif", None),
+        ("CVC-ColonDB/{}.tiff", "CVC-ColonDB/p{}.tif", None),
+        ("data_C1/images_C1/{}.jpg", "data_C1/masks_C1/{}_mask.jpg", None),
+        ("sequenceData/positive/seq2/images_seq2/{}.jpg", "sequenceData/positive/seq2/masks_seq2/{}_mask.jpg", "seq2"),
+    ],
+)
+def test_public_layouts_pair_by_name_in_numeric_order(tmp_path, image, mask, video):
+    lay_out(tmp_path, *(name.format(n) for name in (image, mask, "bbox_image/{}_mask_bbox.jpg") for n in (10, 2, 1)))
+    found = [(example.image, example.mask, example.video) for example in find_examples(tmp_path)]
+    assert found == [(tmp_path / image.format(n), tmp_path / mask.format(n), video) for n in (1, 2, 10)]
+
+
+def test_frames_without_masks_are_polyp_free_only_when_said_to_be(tmp_path):
+    lay_out(tmp_path, "a/negativeOnly/seq1_neg/1.jpg", "b/1.jpg")
+    assert [example.mask for example in find_examples(tmp_path / "a")] == [None]
+    assert len(find_examples(tmp_path / "b", polyp_free=True)) == 1
+    with pytest.raises(InputError, match="no labelled images"):
+        find_examples(tmp_path / "b")
+
+
+@pytest.mark.parametrize(("extra", "cause"), [("images/2.jpg", "no mask"), ("masks/2.png", "no image")])
+def test_an_unpaired_file_is_named(tmp_path, extra, cause):
+    lay_out(tmp_path, "images/1.jpg", "masks/1.png", extra)
+    with pytest.raises(InputError, match=f"{extra}: {cause}"):
+        find_examples(tmp_path)
+
+
+def test_lists_and_videos_choose_a_split(tmp_path):
+    lay_out(tmp_path, *(f"set/{folder}/{n}.png" for folder in ("images", "masks") for n in range(4)))
+    (tmp_path / "set/train.txt").write_bytes(b"\xef\xbb\xbf0\r\n1.png\r\n\r\n 2 \r\n")
+    (tmp_path / "set/sequences.csv").write_text("image,sequence\n0,1\n1,2\n2,2\n3,2\n")
+    split = Split(folder="set", only="train.txt", without_videos=[1])
+    assert [example.name for example in split.examples(tmp_path)] == ["1", "2"]
+    with pytest.raises(InputError, match="no video 7"):
+        Split(folder="set", without_videos=[7]).examples(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,size_mm\na,11.74\nb,\n",
+        "\ufeffSizes\r\n\r\nImage;Size_mm\r\na;11,74 mm\r\n;\r\n",
+        'size_mm,image\n"11,74",a',
+    ],
+)
+def test_size_tables_read_as_people_save_them(tmp_path, text):
+    (tmp_path / "sizes.csv").write_bytes(text.encode())
+    assert read_size_labels(tmp_path / "sizes.csv") == {"a": SizeLabel(11.74, 11.74)}
+
+
+@pytest.mark.parametrize(("row", "cause"), [("a,11,74", "line 2"), ("a,big", "'big'"), ("a,-1", "'-1'")])
+def test_a_doubtful_size_is_refused(tmp_path, row, cause):
+    (tmp_path / "sizes.csv").write_text(f"image,size_mm\n{row}\n")
+    with pytest.raises(InputError, match=cause):
+        read_size_labels(tmp_path / "sizes.csv")
+
+
+RGB = tissue(224, 224)
+MAPS = disc((224, 224), 180, 170, 20)[..., None].astype(np.float32)
+
+
+def test_table_3_has_its_eight_rows():
+    assert list(PROBABILITIES.values()) == [1, 0.2, 1, 1, 0.5, 0.8, 0.3, 0.3]
+
+
+@pytest.mark.parametrize("name", PROBABILITIES)
+def test_each_degradation_is_seeded_and_only_distortion_moves_the_maps(name):
+    (first, maps), (again, _) = (degrade(RGB, MAPS, np.random.default_rng(4), [name]) for _ in range(2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, RGB)
+    assert np.array_equal(maps, MAPS) == (name != "optical_distortion")
+
+
+@pytest.mark.parametrize("name", ["motion_blur", "optical_distortion"])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_mask_stays_on_its_polyp(name, seed):
+    rgb, maps = degrade(np.repeat(MAPS * 255, 3, 2).astype(np.uint8), MAPS, np.random.default_rng(seed), [name])
+    bright, masked = (np.argwhere(x[..., 0] > x.max() / 2).mean(0) for x in (rgb, maps))
+    assert bright == pytest.approx(masked, abs=0.3)

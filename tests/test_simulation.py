@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+from polypmeter.datasets.splits import Split
+from polypmeter.simulation.camera import Camera
+from polypmeter.simulation.paths import Pose, clip_path, random_view
+from polypmeter.simulation.polyps import SHAPES
+from polypmeter.simulation.scene import random_scene
+
+
+def test_a_seed_decides_every_byte(cli, tmp_path):
+    contents = []
+    for name, seed in (("a", 3), ("b", 3), ("c", 4)):
+        assert cli("simulate", "-o", tmp_path / name, "--scenes", 2, "--seed", seed, "--height-px", 64).status == 0
+        contents.append([path.read_bytes() for path in sorted((tmp_path / name).rglob("*.*"))])
+    assert contents[0] == contents[1] != contents[2]
+    assert [example.video for example in Split(folder="a").examples(tmp_path)] == ["0", "0", "1", "1"]
+    assert cli("simulate", "-o", tmp_path / "a").status == 2
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_depth_mask_and_size_agree(shape):
+    rng = np.random.default_rng(2)
+    scene = random_scene(rng, size_mm=6, shape=shape)
+    (polyp,) = scene.polyps
+    pose = Pose.looking(polyp.centre + 14 * polyp.up, -polyp.up, np.array([0.1, 0.2, 1]))
+    frame = Camera(scene, 240).render(pose, rng)
+    y, x = np.nonzero(frame.labels)
+    rays = scene.endoscope.lens.rays(np.c_[x, y], 300, 240)
+    points = rays * (frame.depth_mm[y, x] / rays[:, 2])[:, None]
+    assert np.abs(polyp.head_distance((points @ pose.rotation.T + pose.position_mm).T)).max() < 0.02
+    assert pdist(points).max() == pytest.approx(polyp.size_mm, rel=0.07)
+
+
+def test_nothing_but_the_polyp_depends_on_its_size():
+    small, large = (random_scene(np.random.default_rng(5), size_mm=size_mm) for size_mm in (3, 20))
+    assert small.endoscope == large.endoscope
+    assert small.wall.radius_mm == large.wall.radius_mm
+    assert np.array_equal(small.tissue.polyp_tint, large.tissue.polyp_tint)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_camera_stays_in_the_lumen(seed):
+    rng = np.random.default_rng(seed)
+    scene = random_scene(rng, polyps=seed % 3)
+    poses = [random_view(scene, rng), *clip_path(scene, rng, np.linspace(0, 5, 12))]
+    assert min(scene.clearance(pose.position_mm) for pose in poses) > 2

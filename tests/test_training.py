@@ -1,0 +1,150 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import polypmeter
+from polypmeter.datasets.size_labels import SizeLabel
+from polypmeter.media.masks import resize
+from polypmeter.media.stills import read_image
+from polypmeter.runtime.segmenter import Segmenter
+from polypmeter.simulation.output import Simulation
+from polypmeter.training import augment
+from polypmeter.training.intervals import Estimate, coverage, fit_interval
+from polypmeter.training.recipe import read_recipe
+from polypmeter.training.segmentation_data import SegmentationData
+from polypmeter.training.teachers import to_tensor
+from polypmeter.training.weights import load_weights
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+SEGMENTER = f"""
+task = "segmentation"
+name = "tiny"
+input_px = 56
+teacher = '{WEIGHTS / "depthpolyp.safetensors"}'
+network = {{ encoder = "dinov2", blocks = 1, token_width = 64, decoder_width = 8 }}
+schedule = {{ steps = 24, batch = 4, rate = 5e-3, averaging_steps = 2 }}
+loss = {{ boundary = 1, teacher_outputs = 0.2, teacher_features = 0.2 }}
+augment = {{ turn = true, zoom = [0.8, 1.3], paste = 0.5, screen = 0.5, colour_exchange = 0.5, pairs = true }}
+train = [{{ folder = "sim", exact_depth = true }}, {{ folder = "sim" }}]
+tune = [{{ folder = "sim" }}]
+"""
+SIZER = f"""
+task = "size"
+name = "tiny-size"
+calibrated_on = "my polyps"
+input_px = 32
+teacher = '{WEIGHTS / "accurate.safetensors"}'
+network = {{ stages = 1, token_width = 16 }}
+schedule = {{ steps = 4, batch = 4, rate = 1e-3 }}
+train = [{{ folder = "sim", sizes = "sequences.csv" }}]
+calibrate = [{{ folder = "sim", sizes = "sequences.csv" }}]
+"""
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    Simulation(seed=1, height_px=128, size_mm=12).write_stills(folder / "sim", scenes=5, views=2)
+    (folder / "segmenter.toml").write_text(SEGMENTER)
+    (folder / "sizer.toml").write_text(SIZER)
+    return folder
+
+
+def state(run):
+    return torch.load(run / "checkpoint.pt")["state"]
+
+
+def test_training_learns_resumes_exactly_and_writes_a_model_that_runs(cli, home):
+    command = "train", home / "segmenter.toml", "--data", home, "-o"
+    assert cli(*command, home / "whole").out.strip() == str(home / "whole/model.onnx")
+    assert cli(*command, home / "parts", "--stop-at-step", 9).status == 0
+    assert not (home / "parts/model.onnx").exists()
+    assert cli(*command, home / "parts").status == 0
+    for part in ("objective", "average"):
+        torch.testing.assert_close(state(home / "parts")[part], state(home / "whole")[part], atol=0, rtol=0)
+
+    log = EventAccumulator(str(home / "whole/tensorboard")).Reload()
+    totals = [event.value for event in log.Scalars("loss/total")]
+    assert np.mean(totals[-4:]) < np.mean(totals[:4])
+    assert len(log.Scalars("tune/sim/dice")) == 1
+
+    rgb = read_image(home / "sim/images/0-0.jpg")
+    network, _ = load_weights(home / "whole/weights.safetensors")
+    expected = network(to_tensor([resize(rgb, 56, 56)]))[0][0, 0].detach().numpy()
+    assert Segmenter(home / "whole/model.onnx").predict(rgb).probability == pytest.approx(expected, abs=5e-3)
+    assert cli("segment", home / "sim/images", "-o", home / "masks", "--model", home / "whole/model.onnx").status == 0
+
+    (home / "other.toml").write_text(SEGMENTER.replace("rate = 5e-3", "rate = 1e-3"))
+    refused = cli("train", home / "other.toml", "--data", home, "-o", home / "whole")
+    assert refused.status == 2
+    assert "another schedule" in refused.err
+
+
+def test_two_processes_train_together_and_resume_exactly(cli, home):
+    def launch(folder, *options):
+        launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
+        train = "-m", "polypmeter", "train", home / "segmenter.toml", "--data", home, "-o", home / folder
+        subprocess.run([*launcher, "--master-port=29613", *train, *options], check=True, timeout=300)
+
+    launch("two", "--stop-at-step", "4")
+    launch("two-parts", "--stop-at-step", "2")
+    launch("two-parts", "--stop-at-step", "4")
+    torch.testing.assert_close(state(home / "two")["objective"], state(home / "two-parts")["objective"], atol=0, rtol=0)
+    cli("train", home / "segmenter.toml", "--data", home, "-o", home / "one", "--stop-at-step", 4)
+    head = "network.segmentation_head.0.weight"
+    assert not torch.equal(state(home / "two")["objective"][head], state(home / "one")["objective"][head])
+
+
+def test_a_trained_size_model_is_used_and_names_its_calibration(cli, home):
+    assert cli("train", home / "sizer.toml", "--data", home, "-o", home / "size").status == 0
+    image, given = (
+        home / "sim/images/0-0.jpg",
+        {"mask": home / "sim/masks/0-0.png", "size_model": home / "size/model.onnx"},
+    )
+    assert polypmeter.measure(image, **given)[0].size.calibrated_on == "my polyps"
+    assert polypmeter.measure(image, **given, distance_mm=20)[0].size.calibrated_on == "simulation"
+    assert "pass it as --size-model" in cli("segment", image, "-o", home / "x", "--model", given["size_model"]).err
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [(("batch", "bacth"), "schedule.bacth"), (("= 56", "= 64"), "multiple of 28"), (("56", "5 6"), "line 4")],
+)
+def test_a_wrong_recipe_is_told_in_one_line(cli, tmp_path, change, cause):
+    (tmp_path / "r.toml").write_text(SEGMENTER.replace(*change, 1))
+    result = cli("train", tmp_path / "r.toml", "-o", tmp_path / "run")
+    assert (result.status, len(result.err.splitlines())) == (2, 1)
+    assert cause in result.err
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_maps_move_with_the_pixels(seed):
+    maps = np.zeros((72, 72, 7), np.float32)
+    maps[10:30, 20:50] = 1
+    rgb, moved = augment.warp(np.uint8(255 * maps[..., :3]), maps, 56, True, (0.9, 1.5), np.random.default_rng(seed))
+    assert rgb.max() == 255
+    assert np.abs(rgb[..., :1] / 255 - moved).max() < 0.05
+
+
+def test_a_pair_is_one_image_clean_and_degraded(home):
+    recipe = read_recipe(home / "segmenter.toml")
+    recipe = recipe.model_copy(update={"loss": type(recipe.loss)()})
+    batch = SegmentationData(recipe, home, None).batch([0], np.random.default_rng(0))
+    (clean, degraded), depths = batch["rgb"], batch["maps"][:, augment.DEPTH]
+    assert (clean - degraded).abs().mean() > 0.02
+    assert (depths[0] - depths[1]).abs().mean() < 0.02
+    assert (depths[0].min(), depths[0].max()) == (0, 1)
+
+
+@pytest.mark.parametrize("spread", [0.1, 0.4])
+def test_an_interval_follows_the_errors_and_holds_nine_in_ten_new_polyps(spread):
+    errors = np.exp(np.random.default_rng(0).normal(0.1, spread, 3000))
+    estimates = [Estimate(str(i), 8 * error, SizeLabel(8, 8)) for i, error in enumerate(errors)]
+    interval = fit_interval([estimates[:1000]], "learned", "test")
+    assert coverage(estimates[1000:], interval) == pytest.approx(0.9, abs=0.025)
+    assert np.log(interval.high_factor / interval.low_factor) == pytest.approx(3.29 * spread, rel=0.1)

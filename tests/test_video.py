@@ -1,0 +1,110 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from pictures import tissue, write_video
+from polypmeter import InputError
+from polypmeter.media.stills import write_image
+from polypmeter.media.video import open_recording
+from polypmeter.media.video_writer import VideoWriter
+
+FRAMES = [tissue(seed=seed) for seed in range(50)]
+
+
+def differ(frames, originals):
+    return max(np.abs(frame.rgb.astype(int) - rgb).mean() for frame, rgb in zip(frames, originals, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pix_fmt"),
+    [
+        ("a.mp4", "libx264", "yuv420p"),
+        ("a.mkv", "libx264", "yuv420p"),
+        ("a.avi", "mjpeg", "yuvj420p"),
+        ("a.mov", "prores", "yuv422p10le"),
+        ("a.mpg", "mpeg2video", "yuv420p"),
+        ("a.ts", "libx264", "yuv420p"),
+    ],
+)
+def test_every_container_gives_the_same_frames_and_times(tmp_path, name, codec, pix_fmt):
+    recording = open_recording(write_video(tmp_path / name, FRAMES, codec, pix_fmt))
+    frames = list(recording)
+    assert recording.problem is None
+    assert differ(frames, FRAMES) < 4
+    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(50) / 25, abs=1e-3)
+
+
+def test_times_come_from_timestamps_and_start_at_zero(tmp_path):
+    path = write_video(tmp_path / "a.mkv", FRAMES[:4], pts=[250, 251, 260, 285])
+    recording = open_recording(path)
+    assert [frame.time_s for frame in recording] == pytest.approx([0, 0.04, 0.4, 1.4])
+    assert recording.problem is None
+
+
+@pytest.mark.parametrize(("space", "tag", "full"), [("ITU601", 6, False), ("ITU709", 1, False), ("ITU709", 1, True)])
+def test_colours_follow_the_tags(tmp_path, space, tag, full):
+    def setup(stream):
+        stream.codec_context.colorspace, stream.codec_context.color_range = tag, 1 + full
+
+    convert = {"dst_colorspace": space, "dst_color_range": "JPEG" if full else "MPEG"}
+    assert (
+        differ(open_recording(write_video(tmp_path / "a.mp4", FRAMES[:3], setup=setup, convert=convert)), FRAMES[:3])
+        < 3
+    )
+
+
+def test_wide_pixels_and_a_rotation_are_undone_and_outlines_map_back(tmp_path):
+    stored = tissue()
+    stored[28:33, 38:43] = (0, 0, 255)
+
+    def setup(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+        stream.set_display_rotation(90)
+
+    recording = open_recording(write_video(tmp_path / "a.mp4", [stored] * 2, setup=setup))
+    rgb = next(iter(recording)).rgb
+    spot = np.argwhere(rgb[..., 2] > rgb[..., 0]).mean(0)[None, ::-1]
+    assert rgb.shape == (240, 120, 3)
+    assert spot[0] == pytest.approx((30, 179), abs=1)
+    assert recording.to_stored(spot)[0] == pytest.approx((40, 30), abs=1)
+    assert recording.to_upright(np.array([[40, 30]]))[0] == pytest.approx(spot[0], abs=1)
+
+
+def test_an_interlaced_frame_shows_one_field(tmp_path):
+    woven = FRAMES[0].copy()
+    woven[1::2] = FRAMES[1][1::2]
+    path = write_video(tmp_path / "a.mp4", [woven] * 3, flags="+ildct+ilme")
+    assert differ(open_recording(path), [FRAMES[0]] * 3) < 4
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.mp4", {"container": {"movflags": "faststart"}}), ("a.mkv", {}), ("a.avi", {"codec": "mpeg4"})],
+)
+def test_a_cut_file_gives_what_is_left_and_says_so(tmp_path, name, options):
+    path = write_video(tmp_path / name, FRAMES, **options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    recording = open_recording(path)
+    assert 10 < len(list(recording)) < 40
+    assert "cut short at" in recording.problem
+
+
+def test_a_folder_plays_in_numeric_order_and_needs_a_rate(tmp_path):
+    for number in (10, 2, 1):
+        write_image(tmp_path / f"{number}.png", FRAMES[number])
+    (tmp_path / "._1.png").write_bytes(b"resource fork")
+    frames = list(open_recording(tmp_path, fps=2))
+    assert differ(frames, [FRAMES[1], FRAMES[2], FRAMES[10]]) == 0
+    assert [frame.time_s for frame in frames] == [0, 0.5, 1]
+    with pytest.raises(InputError, match="frame rate"):
+        open_recording(tmp_path)
+
+
+def test_the_writer_keeps_colours_and_uneven_times(tmp_path):
+    with VideoWriter(tmp_path / "a.mp4", 10) as video:
+        for rgb, time_s in zip(FRAMES, (0, 0.1, 0.35), strict=False):
+            video.write(rgb, time_s)
+    frames = list(open_recording(tmp_path / "a.mp4"))
+    assert differ(frames, FRAMES[:3]) < 4
+    assert [frame.time_s for frame in frames] == pytest.approx([0, 0.1, 0.35])
