@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from polypmeter.networks.attention import attend
 from polypmeter.networks.normalise import ImageNetNormalise
 
 PATCH_PX = 14
@@ -37,7 +38,7 @@ class _Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         query, key, value = self.qkv(self.norm1(x)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = functional.scaled_dot_product_attention(query, key, value)
+        mixed = attend(query, key, value)
         x = x + self.scale1 * self.proj(mixed.transpose(1, 2).flatten(2))
         return x + self.scale2 * self.fc2(functional.gelu(self.fc1(self.norm2(x))))
 

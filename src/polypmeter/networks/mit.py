@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from polypmeter.networks.attention import attend
+
 WIDTHS = (32, 64, 160, 256)
 _HEADS = (1, 2, 5, 8)
 _REDUCTIONS = (8, 4, 2, 1)
@@ -59,7 +61,7 @@ class _Attention(nn.Module):
         context = self.norm(_channels_last(self.sr(_channels_first(x)))) if self.reduction > 1 else x
         query = self.q(x.flatten(1, 2)).unflatten(2, (self.heads, -1)).transpose(1, 2)
         key, value = self.kv(context.flatten(1, 2)).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = functional.scaled_dot_product_attention(query, key, value)
+        mixed = attend(query, key, value)
         return self.proj(mixed.transpose(1, 2).flatten(2)).reshape(x.shape)
 
 

@@ -1,8 +1,11 @@
 """Writes simulated stills and clips, with their truth."""
 
 import csv
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +24,8 @@ _COLUMNS = ("image", "sequence", "size_mm", "shape", "focal", "distortion", "for
 _POLYP_FREE_SHARE = 0.15
 _EXPOSURE_LAG_S = 0.3
 
+TruthRow = tuple[object, ...]
+
 
 @dataclass(frozen=True)
 class Simulation:
@@ -34,13 +39,10 @@ class Simulation:
 
     def write_stills(self, folder: Path, scenes: int, views: int) -> None:
         """A training set: several views of each scene, with one polyp or none."""
-        with _Truth(folder) as truth:
-            for number in track(range(scenes), "Simulating scenes"):
-                rng = np.random.default_rng([self.seed, number])
-                scene = self._scene(rng, polyps=int(rng.random() > _POLYP_FREE_SHARE))
-                camera = Camera(scene, self.height_px)
-                for view in range(views):
-                    truth.add(f"{number}-{view}", number, scene, camera.render(random_view(scene, rng), rng))
+        # Rendering is NumPy's and OpenCV's work, which runs outside the interpreter's lock.
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            written = pool.map(partial(self._write_views, folder, views), range(scenes))
+            write_truth(folder, [row for rows in track(written, "Simulating scenes", scenes) for row in rows])
 
     def write_clip(self, folder: Path, duration_s: float, fps: float, polyps: int = 1) -> Scene:
         """`clip.mp4`, with its frames and their truth beside it."""
@@ -48,11 +50,23 @@ class Simulation:
         scene = self._scene(rng, polyps)
         times_s = np.arange(max(1, round(duration_s * fps))) / fps
         frames = track(self._frames(scene, rng, times_s, fps), "Simulating a clip", len(times_s))
-        with _Truth(folder) as truth, VideoWriter(folder / "clip.mp4", fps) as video:
+        folder.mkdir(parents=True, exist_ok=True)
+        rows = []
+        with VideoWriter(folder / "clip.mp4", fps) as video:
             for index, frame in enumerate(frames):
                 video.write(frame.rgb, times_s[index])
-                truth.add(str(index), 0, scene, frame)
+                rows += write_frame(folder, str(index), 0, scene, frame)
+        write_truth(folder, rows)
         return scene
+
+    def _write_views(self, folder: Path, views: int, number: int) -> list[TruthRow]:
+        rng = np.random.default_rng([self.seed, number])
+        scene = self._scene(rng, polyps=int(rng.random() > _POLYP_FREE_SHARE))
+        camera = Camera(scene, self.height_px)
+        frames = (camera.render(random_view(scene, rng), rng) for _ in range(views))
+        return [
+            row for i, frame in enumerate(frames) for row in write_frame(folder, f"{number}-{i}", number, scene, frame)
+        ]
 
     def _scene(self, rng: np.random.Generator, polyps: int) -> Scene:
         return random_scene(rng, polyps, self.size_mm, self.shape, self.textures)
@@ -69,27 +83,17 @@ def depth_path(image: Path) -> Path:
     return image.parent.parent / "depth" / f"{image.stem}.png"
 
 
-class _Truth:
-    """images/, masks/ and depth/, and sequences.csv with a row for each polyp in each image."""
+def write_frame(folder: Path, name: str, sequence: int, scene: Scene, frame: SimulatedFrame) -> list[TruthRow]:
+    """Into images/, masks/ and depth/. Returns a row of sequences.csv for each polyp that the frame shows."""
+    image = folder / "images" / f"{name}.jpg"
+    write_image(image, frame.rgb)
+    write_image(folder / "masks" / f"{name}.png", frame.labels > 0)
+    write_image(depth_path(image), np.rint(frame.depth_mm / DEPTH_UNIT_MM).astype(np.uint16))
+    shown = [(f"{p.size_mm:.2f}", p.shape) for n, p in enumerate(scene.polyps, 1) if (frame.labels == n).any()]
+    lens = scene.endoscope.focal, scene.endoscope.distortion
+    return [(name, sequence, *polyp, *lens, SIMULATION_FORMAT) for polyp in shown or [("", "")]]
 
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
-        self._file = (folder / "sequences.csv").open("w", newline="", encoding="utf-8")
-        self._table = csv.writer(self._file)
-        self._table.writerow(_COLUMNS)
 
-    def __enter__(self) -> "_Truth":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
-
-    def add(self, name: str, sequence: int, scene: Scene, frame: SimulatedFrame) -> None:
-        image = self._folder / "images" / f"{name}.jpg"
-        write_image(image, frame.rgb)
-        write_image(self._folder / "masks" / f"{name}.png", frame.labels > 0)
-        write_image(depth_path(image), np.rint(frame.depth_mm / DEPTH_UNIT_MM).astype(np.uint16))
-        shown = [(f"{p.size_mm:.2f}", p.shape) for n, p in enumerate(scene.polyps, 1) if (frame.labels == n).any()]
-        lens = scene.endoscope.focal, scene.endoscope.distortion
-        self._table.writerows((name, sequence, *polyp, *lens, SIMULATION_FORMAT) for polyp in shown or [("", "")])
+def write_truth(folder: Path, rows: Sequence[TruthRow]) -> None:
+    with (folder / "sequences.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([_COLUMNS, *rows])

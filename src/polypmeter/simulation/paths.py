@@ -11,7 +11,7 @@ from polypmeter.simulation.scene import Scene
 from polypmeter.simulation.textures import Rng
 from polypmeter.simulation.wall import LENGTH_MM, unit
 
-DISTANCE_RANGE_MM = (7.0, 40.0)
+DISTANCE_RANGE_MM = (5.0, 50.0)
 _TIP_CLEARANCE_MM = 3.5
 
 

@@ -11,14 +11,15 @@ from polypmeter.simulation.textures import TILE_VARIANTS, Rng, Tile
 from polypmeter.simulation.wall import LENGTH_MM, Wall
 from polypmeter.sizing.lenses import Lens
 
-SIZE_RANGE_MM = (2.0, 30.0)
+SIZE_RANGE_MM = (1.5, 32.0)
 
 
 @dataclass(frozen=True)
 class Tissue:
-    """Colours are linear RGB reflectances."""
+    """Colours are linear RGB reflectances. `pattern_scale` stretches vessels and pits, as patients differ."""
 
     tile: int
+    pattern_scale: float
     colour: np.ndarray
     vessels: float
     stool: float
@@ -35,6 +36,7 @@ class Tissue:
         texture = textures[rng.integers(len(textures))] if textures and rng.random() < 0.8 else None
         return cls(
             tile=int(rng.integers(TILE_VARIANTS)),
+            pattern_scale=rng.uniform(0.7, 1.3),
             colour=np.array([1, green, green * rng.uniform(0.35, 1.0)], np.float32),
             vessels=rng.uniform(0.05, 0.85),
             stool=rng.uniform(1.2, 2.4) if rng.random() < 0.35 else np.inf,

@@ -39,11 +39,11 @@ def _surface(
     scene: Scene, points: np.ndarray, rays: np.ndarray, hits: Hits, pixel_rad: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Albedo (N, 3), normals (3, N), the wet film's slopes (N, 2), and how open each point lies to bounced light."""
-    tissue, wall = scene.tissue, scene.wall
+    tissue, wall, scale = scene.tissue, scene.wall, scene.tissue.pattern_scale
     normals = wall.normals(points)
     _, angle = wall.polar(points)
-    turns = max(1, round(2 * np.pi * wall.radius_mm / MUCOSA_TILE_MM))
-    u_mm, v_mm = angle * np.float32(turns * MUCOSA_TILE_MM / (2 * np.pi)), points[2].copy()
+    turns = max(1, round(2 * np.pi * wall.radius_mm / (MUCOSA_TILE_MM * scale)))
+    u_mm, v_mm = angle * np.float32(turns * MUCOSA_TILE_MM / (2 * np.pi)), points[2] / scale
     on_polyp, openness = np.zeros(len(u_mm), np.float32), np.ones(len(u_mm), np.float32)
     for i, polyp in enumerate(scene.polyps):
         offset = points - polyp.centre[:, None]
@@ -58,9 +58,9 @@ def _surface(
         openness[here] = 0.5 + 0.5 * rise
         x, y, z = polyp.local(points[:, here])
         unrolled = np.arctan2(np.hypot(x, y), z) * np.sqrt(x * x + y * y + z * z) / (np.hypot(x, y) + 1e-6)
-        u_mm[here], v_mm[here] = x * unrolled, y * unrolled
+        u_mm[here], v_mm[here] = x * unrolled / scale, y * unrolled / scale
 
-    footprint_mm = hits.distance_mm * pixel_rad / np.sqrt(np.abs((normals * rays).sum(0)).clip(0.1))
+    footprint_mm = hits.distance_mm * pixel_rad / scale / np.sqrt(np.abs((normals * rays).sum(0)).clip(0.1))
     mucosa = mucosa_tile(tissue.tile).sample(u_mm, v_mm, footprint_mm)
     pits, gyri = pit_tile(tissue.tile).sample(u_mm, v_mm, footprint_mm).T
     blood = tissue.vessels * mucosa[:, 0] * (1 - on_polyp) ** 2 + 0.06 * mucosa[:, 1] - 0.06 * pits

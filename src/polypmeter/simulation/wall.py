@@ -15,7 +15,7 @@ class Wall:
     """The tube runs along z and repeats every LENGTH_MM. Points are (3, N) float32, in millimetres."""
 
     def __init__(self, rng: Rng) -> None:
-        self.radius_mm = float(rng.uniform(14, 30))
+        self.radius_mm = 22 * float(rng.uniform(0.7, 1.3))
         self._bend_mm = (rng.uniform(4, 26, (2, 1))).astype(np.float32)
         self._bend_phase = rng.uniform(0, 2 * np.pi, (2, 1)).astype(np.float32)
         angle = np.arange(_COLUMNS) / _COLUMNS_PER_RAD

@@ -96,7 +96,8 @@ class Run:
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak_lr"] * rate_share(self.step, self.steps, schedule)
         self._objective.train()
-        losses = self._objective(batch)
+        with torch.autocast(self.accelerator.device.type, torch.bfloat16, schedule.bfloat16):
+            losses = self._objective(batch)
         if not losses["total"].isfinite():
             raise PolypmeterError(f"the loss is not finite at step {self.step}; lower the recipe's rates")
         self.accelerator.backward(losses["total"])

@@ -41,6 +41,7 @@ class Schedule(_Section):
     final_rate_share: Share = 0
     clip_norm: PositiveFloat | None = None
     averaging_steps: PositiveInt = 1
+    bfloat16: bool = False
     tune_every_steps: PositiveInt | None = None
 
     @model_validator(mode="after")

@@ -33,8 +33,13 @@ class SegmentationObjective(nn.Module):
         self.adapters = nn.ModuleList(nn.Conv2d(channels, teacher_channels, 1) for channels in imitating)
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        maps = batch["maps"].split(1, 1)
         features = self.network.encoder(batch["rgb"])
+        # Only the encoder may run in bfloat16: it holds most of the work, and a depth's slopes need more digits.
+        with torch.autocast(batch["rgb"].device.type, enabled=False):
+            return self._losses([feature.float() for feature in features], batch)
+
+    def _losses(self, features: Sequence[Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        maps = batch["maps"].split(1, 1)
         mask_logits, depth_logits = self.network.logits(features).split(1, 1)
         mask = torch.lerp(maps[MASK], maps[TEACHER], self.weights.teacher_outputs)
 
