@@ -147,6 +147,22 @@ def test_depth_maps_give_a_true_scale(clip, frames, plain):
     assert size.high_mm / size.low_mm < plain.size.high_mm / plain.size.low_mm
 
 
+def test_a_folder_of_depth_maps_is_paired_by_frame_number(cli, clip, tmp_path):
+    command = "analyze", clip.video, "-o", tmp_path / "out", "--depth-unit-mm", 0.01, "--depth"
+    assert cli(*command, clip.folder / "depth").status == 0
+    (row,) = rows(tmp_path / "out/polyps.csv")
+    assert row["scale_source"] == "depth"
+    assert float(row["size_mm"]) == pytest.approx(clip.size_mm, rel=0.15)
+    assert float(row["chance_6_to_9"]) + float(row["chance_10_to_19"]) > 0.95
+
+    (tmp_path / "from-1").mkdir()
+    for index in range(15):
+        shutil.copy(clip.folder / f"depth/{index}.png", tmp_path / f"from-1/depth_{index + 1:04d}.png")
+    shifted = cli(*command, tmp_path / "from-1")
+    assert shifted.status == 1
+    assert "numbered from 0" in shifted.err
+
+
 def test_the_analyzer_refuses_frames_that_it_would_misread(frames):
     analyzer = polypmeter.Analyzer()
     analyzer.feed(frames[0], 1.0)

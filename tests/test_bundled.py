@@ -11,7 +11,7 @@ from polypmeter.runtime.model_file import BUNDLED, open_model
 from polypmeter.runtime.records import SegmenterRecord, SizeRecord
 from polypmeter.runtime.segmenter import Segmenter
 from polypmeter.training.optimiser import rate_share
-from polypmeter.training.recipe import read_recipe
+from polypmeter.training.recipe import SizeSource, read_recipe
 from polypmeter.training.teachers import to_tensor
 from polypmeter.training.weights import load_weights
 
@@ -54,8 +54,13 @@ def test_the_papers_schedule():
 @pytest.mark.parametrize("path", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.stem)
 def test_no_recipe_trains_on_tuning_data_or_touches_report_only_data(shared, path):
     def uses(sources):
-        real = [source for source in sources if not source.folder.startswith("simulated/")]
-        return {(source.folder, example.video or example.name) for source in real for example in source.examples(data)}
+        real = [source for source in sources if source.folder.split("/")[0] not in ("simulated", "Polyp-Size")]
+        return {(source.folder, example.video or example.name) for source in real for example in images(source)}
+
+    def images(source):
+        if isinstance(source, SizeSource):
+            return [image for polyp in source.polyps(data) for image in polyp.images]
+        return source.examples(data)
 
     def kvasir(name):
         return {("Kvasir-SEG", image) for image in (data / "Kvasir-SEG" / name).read_text().split()}

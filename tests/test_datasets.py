@@ -66,7 +66,9 @@ def test_lists_and_videos_choose_a_split(tmp_path):
 )
 def test_size_tables_read_as_people_save_them(tmp_path, text):
     (tmp_path / "sizes.csv").write_bytes(text.encode())
-    assert read_size_labels(tmp_path / "sizes.csv") == {"a": SizeLabel(11.74, 11.74)}
+    assert [(row.name, row.label) for row in read_size_labels(tmp_path / "sizes.csv")] == [
+        ("a", SizeLabel(11.74, 11.74))
+    ]
 
 
 @pytest.mark.parametrize(("row", "cause"), [("a,11,74", "line 2"), ("a,big", "'big'"), ("a,-1", "'-1'")])

@@ -3,7 +3,12 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from polypmeter.datasets.splits import Split
+from polypmeter.datasets.tables import read_table
+from polypmeter.media.stills import read_depth_mm
+from polypmeter.results import size_class
 from polypmeter.simulation.camera import Camera
+from polypmeter.simulation.cohort import Cohort
+from polypmeter.simulation.output import Simulation
 from polypmeter.simulation.paths import Pose, clip_path, random_view
 from polypmeter.simulation.polyps import SHAPES
 from polypmeter.simulation.scene import random_scene
@@ -31,6 +36,20 @@ def test_depth_mask_and_size_agree(shape):
     points = rays * (frame.depth_mm[y, x] / rays[:, 2])[:, None]
     assert np.abs(polyp.head_distance((points @ pose.rotation.T + pose.position_mm).T)).max() < 0.02
     assert pdist(points).max() == pytest.approx(polyp.size_mm, rel=0.07)
+
+
+def test_the_frozen_test_cohort_has_not_moved(tmp_path):
+    Simulation(seed=14, height_px=64).write_cohort(tmp_path, Cohort(3))
+    sizes = [float(row["size_mm"]) for row in read_table(tmp_path / "sequences.csv", "size_mm")[::4]]
+    ranges = [np.median(read_depth_mm(tmp_path / f"depth/{number}-3.png", 0.01)) for number in range(3)]
+    assert [*sizes, *ranges] == pytest.approx([8.21, 5.74, 4.13, 20.88, 17.33, 19.36], rel=0.01)
+
+
+def test_a_cohort_has_the_screening_mix_and_its_extras_their_classes():
+    cohort, rng = Cohort(2000, extra=50), np.random.default_rng(0)
+    sizes = np.array([cohort.size_mm(number, rng) for number in range(len(cohort))])
+    assert (np.median(sizes[:2000]), np.log(sizes[:2000]).std()) == pytest.approx((5, 0.6), rel=0.05)
+    assert list(map(size_class, sizes[2000:])) == ["10-19"] * 50 + [">=20"] * 50
 
 
 def test_nothing_but_the_polyp_depends_on_its_size():

@@ -1,5 +1,3 @@
-import json
-
 import cv2
 import numpy as np
 import pytest
@@ -7,20 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pictures import disc, on_screen, tissue
-from polypmeter import UsageError
 from polypmeter.media.masks import resize, resize_mask
 from polypmeter.media.view import View, find_view
-from polypmeter.results import size_class
-from polypmeter.sizing import geometry
+from polypmeter.results import Size, size_class
+from polypmeter.sizing.aggregation import aggregate
+from polypmeter.sizing.conformal import fit_correction
 from polypmeter.sizing.descriptors import describe
 from polypmeter.sizing.inputs import TOKENS, points_on
-from polypmeter.sizing.lenses import PRESETS, load_lens
-from polypmeter.sizing.sizer import Sizer, aggregate
+from polypmeter.sizing.sizer import Sizer
 from polypmeter.sizing.views import GoodViews, PolypView
 
 SHAPE = (480, 600)
-LENS = PRESETS["generic"]
-RAYS = LENS.rays(np.dstack(np.meshgrid(np.arange(600), np.arange(480))), 600, 480)
 
 
 @pytest.mark.parametrize(
@@ -73,35 +68,11 @@ def test_tokens_lie_on_the_polyp_whatever_its_shape(seed, share):
     assert mask[y, x].all()
 
 
-def ball(centre_mm, diameter_mm):
-    """Mask and z-depth of a ball before a far wall."""
-    middle = RAYS @ centre_mm
-    chord = (diameter_mm / 2) ** 2 - (np.dot(centre_mm, centre_mm) - middle**2)
-    return chord > 0, np.where(chord > 0, middle - np.sqrt(chord.clip(0)), 60) * RAYS[..., 2]
-
-
-@pytest.mark.parametrize("centre_mm", [(0, 0, 25), (14, 6, 20)])
-def test_depth_gives_the_true_size_even_when_the_outline_slips_onto_the_wall(centre_mm):
-    mask, depth_mm = ball(np.array(centre_mm, float), 8)
-    assert geometry.from_depth(mask, LENS, depth_mm) == pytest.approx(8, rel=0.04)
-    assert geometry.from_depth(np.roll(mask, 3, 1), LENS, depth_mm) == pytest.approx(8, rel=0.08)
-    assert geometry.from_depth(mask, LENS, depth_mm * 0) is None
-
-
-def test_a_distance_gives_one_size_wherever_the_polyp_lies_in_the_view():
-    sizes = [geometry.from_distance(ball(np.array(at), 8)[0], LENS, 21) for at in ([0, 0, 25.0], [15, 0, 20.0])]
-    assert sizes[0] == pytest.approx(sizes[1], rel=0.02)
-    assert sizes[0] == pytest.approx(8, rel=0.12)
-
-
-def test_a_reference_scales_the_outline():
-    ends = np.array([[280, 300], [320, 300]])
-    assert geometry.from_reference(disc(SHAPE, 300, 240, 40), LENS, ends, 2.5) == pytest.approx(5, rel=0.03)
-
-
-def test_learned_sizes_take_the_75th_percentile_and_measured_ones_the_median():
-    assert aggregate([1, 2, 3, 4, 9], "learned") == 4
-    assert aggregate([1, 2, 3, 4, 9], "depth") == 3
+@pytest.mark.parametrize(
+    ("rule", "expected"), [("percentile-75", 8), ("median", 4), ("top-3", 2), ("weighted", 2**0.8)]
+)
+def test_the_rules_that_join_a_polyps_views(rule, expected):
+    assert aggregate([1, 2, 4, 8, 16], [2, 2, 1, 0, 0], rule) == pytest.approx(expected)
 
 
 def test_a_cut_polyp_is_a_lower_bound_and_a_speck_or_a_blur_has_no_size():
@@ -121,22 +92,50 @@ def test_whole_views_decide_unless_they_are_a_passing_slip(whole_frames, is_cut)
     whole, cut = (view_of(*polyp_picture(x), View.from_box((0, 0, 600, 480))) for x in (300, 20))
     views = GoodViews()
     for index in range(60):
-        views.add(whole if index < whole_frames else cut, index, index / 5, 0.2, 0.9)
+        views.add(whole if index < whole_frames else cut, index, index / 5, 0.2)
     assert {kept.view.is_cut for kept in views.chosen()} == {is_cut}
     assert len(views.chosen()) <= 12
 
 
-def test_published_calibrations_load_and_the_presets_agree_with_them(shared, tmp_path):
-    pixels = np.array([[675, 540], [1000, 540], [300, 200]])
-    for name, fields in json.loads((shared / "data/lenses.json").read_text()).items():
-        (tmp_path / "lens.json").write_text(json.dumps(fields))
-        rays = load_lens(tmp_path / "lens.json").rays(pixels, 1350, 1080)
-        assert rays == pytest.approx(LENS.rays(pixels, 1350, 1080), abs=0.06)
-        if name == "c3vd_v1_scaramuzza":
-            assert rays == pytest.approx(PRESETS["cf-hq190l"].rays(pixels, 1350, 1080), abs=1e-5)
+def test_a_sharp_and_well_lit_view_ranks_first():
+    rgb, mask = polyp_picture()
+    glare = np.where(disc(SHAPE, 300, 240, 55)[..., None], np.uint8(255), rgb)
+    views, whole = GoodViews(), View.from_box((0, 0, 600, 480))
+    for index, picture in enumerate([glare, rgb // 6, rgb, cv2.GaussianBlur(rgb, (0, 0), 5)]):
+        views.add(view_of(picture, mask, whole), index, index, 1)
+    assert views.chosen()[0].index == 2
 
 
-def test_a_lens_file_names_what_it_lacks(tmp_path):
-    (tmp_path / "lens.json").write_text('{"width": 100, "height": 80, "cx": 50}')
-    with pytest.raises(UsageError, match="'cy' is missing"):
-        load_lens(tmp_path / "lens.json")
+@given(st.floats(1, 40), st.floats(1.01, 3), st.floats(1.01, 3))
+def test_class_chances_sum_to_one(mm, down, up):
+    chances = Size(mm, mm / down, mm * up, "learned", "").class_chances
+    assert min(chances.values()) >= 0
+    assert sum(chances.values()) == pytest.approx(1, abs=0.003)
+
+
+def test_class_chances_agree_with_the_interval():
+    assert Size(7, 5.5, 9.5, "depth", "").class_chances == {"<=5": 0.05, "6-9": 0.9, "10-19": 0.05, ">=20": 0}
+    assert Size(5.5, 3, 9, "learned", "").class_chances["<=5"] == 0.5
+    assert Size(7, 5, None, "learned", "").class_chances is None
+
+
+@pytest.mark.parametrize("polyps", [6, 19, 60])
+def test_an_interval_holds_nine_in_ten_new_polyps_however_few_set_it(polyps):
+    rng, held = np.random.default_rng(0), []
+    for _ in range(200):
+        truths = np.exp(rng.normal(0.1, 0.3, polyps + 50))
+        fit = fit_correction(np.ones(polyps), truths[:polyps], range(polyps), "", rescale=False)
+        held.append(((fit.low_factor <= truths) & (truths <= fit.high_factor))[polyps:].mean())
+    assert np.mean(held) == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_correction_finds_the_line_and_many_views_of_a_polyp_count_once():
+    rng = np.random.default_rng(0)
+    estimates = rng.lognormal(2, 0.6, 200)
+    truths = 1.5 * estimates**0.7 * rng.lognormal(0, 0.1, 200)
+    once = fit_correction(estimates, truths, range(200), "", rescale=True)
+    assert (once.slope, np.exp(once.offset)) == pytest.approx((0.7, 1.5), rel=0.05)
+    assert np.log(once.high_factor / once.low_factor) == pytest.approx(0.329, rel=0.15)
+    repeats = np.r_[np.arange(200), [np.argmax(truths / estimates**0.7)] * 300]
+    again = fit_correction(estimates[repeats], truths[repeats], repeats, "", rescale=True)
+    assert again.model_dump() == pytest.approx(once.model_dump())

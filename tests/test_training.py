@@ -7,14 +7,11 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-import polypmeter
-from polypmeter.datasets.size_labels import SizeLabel
 from polypmeter.media.masks import resize
 from polypmeter.media.stills import read_image
 from polypmeter.runtime.segmenter import Segmenter
 from polypmeter.simulation.output import Simulation
 from polypmeter.training import augment
-from polypmeter.training.intervals import Estimate, coverage, fit_interval
 from polypmeter.training.recipe import read_recipe
 from polypmeter.training.segmentation_data import SegmentationData
 from polypmeter.training.teachers import to_tensor
@@ -33,17 +30,6 @@ augment = {{ turn = true, zoom = [0.8, 1.3], paste = 0.5, screen = 0.5, colour_e
 train = [{{ folder = "sim", exact_depth = true }}, {{ folder = "sim" }}]
 tune = [{{ folder = "sim" }}]
 """
-SIZER = f"""
-task = "size"
-name = "tiny-size"
-calibrated_on = "my polyps"
-input_px = 32
-teacher = '{WEIGHTS / "accurate.safetensors"}'
-network = {{ stages = 1, token_width = 16 }}
-schedule = {{ steps = 4, batch = 4, rate = 1e-3 }}
-train = [{{ folder = "sim", sizes = "sequences.csv" }}]
-calibrate = [{{ folder = "sim", sizes = "sequences.csv" }}]
-"""
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +37,6 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("training")
     Simulation(seed=1, height_px=128, size_mm=12).write_stills(folder / "sim", scenes=5, views=2)
     (folder / "segmenter.toml").write_text(SEGMENTER)
-    (folder / "sizer.toml").write_text(SIZER)
     return folder
 
 
@@ -100,17 +85,6 @@ def test_two_processes_train_together_and_resume_exactly(cli, home):
     assert not torch.equal(state(home / "two")["objective"][head], state(home / "one")["objective"][head])
 
 
-def test_a_trained_size_model_is_used_and_names_its_calibration(cli, home):
-    assert cli("train", home / "sizer.toml", "--data", home, "-o", home / "size").status == 0
-    image, given = (
-        home / "sim/images/0-0.jpg",
-        {"mask": home / "sim/masks/0-0.png", "size_model": home / "size/model.onnx"},
-    )
-    assert polypmeter.measure(image, **given)[0].size.calibrated_on == "my polyps"
-    assert polypmeter.measure(image, **given, distance_mm=20)[0].size.calibrated_on == "simulation"
-    assert "pass it as --size-model" in cli("segment", image, "-o", home / "x", "--model", given["size_model"]).err
-
-
 @pytest.mark.parametrize(
     ("change", "cause"),
     [(("batch", "bacth"), "schedule.bacth"), (("= 56", "= 64"), "multiple of 28"), (("56", "5 6"), "line 4")],
@@ -139,12 +113,3 @@ def test_a_pair_is_one_image_clean_and_degraded(home):
     assert (clean - degraded).abs().mean() > 0.02
     assert (depths[0] - depths[1]).abs().mean() < 0.02
     assert (depths[0].min(), depths[0].max()) == (0, 1)
-
-
-@pytest.mark.parametrize("spread", [0.1, 0.4])
-def test_an_interval_follows_the_errors_and_holds_nine_in_ten_new_polyps(spread):
-    errors = np.exp(np.random.default_rng(0).normal(0.1, spread, 3000))
-    estimates = [Estimate(str(i), 8 * error, SizeLabel(8, 8)) for i, error in enumerate(errors)]
-    interval = fit_interval([estimates[:1000]], "learned", "test")
-    assert coverage(estimates[1000:], interval) == pytest.approx(0.9, abs=0.025)
-    assert np.log(interval.high_factor / interval.low_factor) == pytest.approx(3.29 * spread, rel=0.1)

@@ -1,6 +1,10 @@
 """Errors whose message is meant for the user: one line, with the cause and, where there is one, the remedy."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class PolypmeterError(Exception):
@@ -9,6 +13,12 @@ class PolypmeterError(Exception):
 
 class UsageError(PolypmeterError, ValueError):
     """The call is wrong: an argument, a recipe, or a model or lens that cannot be used."""
+
+    @classmethod
+    def of_fields(cls, path: Path | str, error: "ValidationError") -> Self:
+        """Names each key of a file that is missing or wrong."""
+        problems = (": ".join(filter(None, (".".join(map(str, e["loc"])), e["msg"]))) for e in error.errors())
+        return cls(f"{path}: {'; '.join(problems)}")
 
 
 class InputError(PolypmeterError):

@@ -2,18 +2,19 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 ScaleSource = Literal["depth", "reference", "distance", "learned"]
 SizeClass = Literal["<=5", "6-9", "10-19", ">=20"]
+SIZE_CLASSES: tuple[SizeClass, ...] = get_args(SizeClass)
+_CLASS_CUTS_MM = (5.5, 9.5, 19.5)
 
 
 def size_class(diameter_mm: float) -> SizeClass:
     """The guidelines' class, after rounding half up to whole millimetres."""
-    whole = math.floor(diameter_mm + 0.5)
-    return "<=5" if whole <= 5 else "6-9" if whole <= 9 else "10-19" if whole <= 19 else ">=20"
+    return SIZE_CLASSES[sum(diameter_mm >= cut_mm for cut_mm in _CLASS_CUTS_MM)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,19 @@ class Size:
     @property
     def size_class(self) -> SizeClass:
         return size_class(self.mm)
+
+    @property
+    def class_chances(self) -> dict[SizeClass, float] | None:
+        """From a logistic curve in log size with its median at `mm`, and 5% beyond each end of the interval.
+        None for a lower bound, since nothing says how much of the polyp is out of view."""
+        if self.high_mm is None:
+            return None
+        below = [0.0]
+        for cut_mm in _CLASS_CUTS_MM:
+            end_mm = self.high_mm if cut_mm > self.mm else self.low_mm
+            reach = max(abs(math.log(end_mm / self.mm)), 1e-3)
+            below.append((1 + math.tanh(math.log(19) / 2 * math.log(cut_mm / self.mm) / reach)) / 2)
+        return {name: round(float(p), 3) for name, p in zip(SIZE_CLASSES, np.diff([*below, 1]), strict=True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +112,13 @@ class Source:
 
 @dataclass(frozen=True)
 class Settings:
-    """What a result was made with."""
+    """What a result was made with. `size_model_id` tells apart size models of one name."""
 
     model: str
     size_model: str
+    size_model_id: str
     lens: str
+    calibration: str | None
     min_confidence: float
 
 

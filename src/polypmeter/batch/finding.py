@@ -32,8 +32,8 @@ def find_stills(paths: Sequence[Path], skip: Collection[Path] = ()) -> list[Inpu
     return _named(paths, below, "the folder holds no images")
 
 
-def find_recordings(paths: Sequence[Path], out: Path, frame_folders: bool) -> list[Input]:
-    """With `frame_folders`, each folder that holds pictures is a recording too."""
+def find_recordings(paths: Sequence[Path], out: Path, frame_folders: bool, maps: Collection[Path] = ()) -> list[Input]:
+    """With `frame_folders`, each folder that holds pictures is a recording too, but for the folders of `maps`."""
     below = {}
     for path in filter(Path.is_dir, paths):
         videos = _files(path, VIDEO_SUFFIXES, [out])
@@ -41,7 +41,7 @@ def find_recordings(paths: Sequence[Path], out: Path, frame_folders: bool) -> li
             file for file in videos if file.name != "overlay.mp4" or not file.with_name("result.json").exists()
         ]
         if frame_folders:
-            below[path] += dict.fromkeys(file.parent for file in _files(path, STILL_SUFFIXES, [out]))
+            below[path] += dict.fromkeys(file.parent for file in _files(path, STILL_SUFFIXES, [out, *maps]))
     return _named(paths, below, "the folder holds no videos; for a folder of frames, give --fps")
 
 

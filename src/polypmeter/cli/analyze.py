@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from polypmeter.cli.common import LensName, Model, Out, SizeModel, complain, numbers, require_positive, say
+from polypmeter.cli.common import (
+    CalibrationFile,
+    DepthUnit,
+    LensName,
+    Model,
+    Out,
+    SizeModel,
+    ViewBox,
+    complain,
+    depth_with_unit,
+    require_positive,
+    say,
+    view_box,
+)
 from polypmeter.errors import InputError
 
 
@@ -21,9 +34,13 @@ def analyze(
     ] = None,
     lens: LensName = "generic",
     size_model: SizeModel = None,
-    view: Annotated[
-        str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The endoscope's view, if it is not found rightly.")
+    calibration: CalibrationFile = None,
+    depth: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="Depth maps named by frame; a folder each for several videos."),
     ] = None,
+    depth_unit_mm: DepthUnit = None,
+    view: ViewBox = None,
     fps: Annotated[float | None, typer.Option(help="Read folders of numbered frames as videos of this rate.")] = None,
 ) -> None:
     """Find and size the polyps in recordings."""
@@ -33,20 +50,18 @@ def analyze(
     from polypmeter.reports.wording import polyp_line
 
     require_positive(fps, "--fps")
-    view_xyxy = None
-    if view is not None:
-        x1, y1, x2, y2 = map(round, numbers(view, "--view", "X1,Y1,X2,Y2"))
-        view_xyxy = x1, y1, x2, y2
     new_analyzer = partial(
         Analyzer,
         model=model,
         min_confidence=MIN_CONFIDENCE if min_confidence is None else min_confidence,
         lens=lens,
         size_model=size_model,
-        view_xyxy=view_xyxy,
+        calibration=calibration,
+        view_xyxy=view_box(view),
     )
+    batch = Batch(out, new_analyzer, fps, masks, overlay, depth_with_unit(depth, depth_unit_mm))
     failed = False
-    for item, outcome in Batch(out, new_analyzer, fps, masks, overlay).run(find_recordings(inputs, out, bool(fps))):
+    for item, outcome in batch.run(find_recordings(inputs, out, bool(fps), [depth] if depth else [])):
         if isinstance(outcome, InputError):
             complain(outcome)
             failed = True

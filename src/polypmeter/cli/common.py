@@ -11,8 +11,13 @@ from polypmeter.progress import console
 
 Out = Annotated[Path, typer.Option("--out", "-o", file_okay=False, help="The folder to write to.")]
 Model = Annotated[str, typer.Option(help="accurate, depthpolyp, or a model file.")]
-LensName = Annotated[str, typer.Option("--lens", help="generic, cf-hq190l, or a JSON calibration.")]
+LensName = Annotated[str, typer.Option("--lens", help="generic, cf-hq190l, another preset, or a lens file.")]
 SizeModel = Annotated[Path | None, typer.Option(help="A size model file, in place of the bundled one.")]
+CalibrationFile = Annotated[Path | None, typer.Option("--calibration", help="A file from `calibrate size`.")]
+DepthUnit = Annotated[float | None, typer.Option(help="Millimetres for each unit of --depth.")]
+ViewBox = Annotated[
+    str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The endoscope's view, if it is not found rightly.")
+]
 # Whether an input can be read is found out in its turn, so that one bad file does not stop the others.
 Stills = Annotated[list[Path], typer.Argument(readable=False, help="Images, or folders to search for them.")]
 
@@ -36,6 +41,20 @@ def numbers(text: str, option: str, form: str) -> list[float]:
     if len(values) != len(form.split(",")) or not all(map(math.isfinite, values)):
         raise UsageError(f"{option} takes {form}, with a point for decimals, not {text!r}")
     return values
+
+
+def view_box(text: str | None) -> tuple[int, int, int, int] | None:
+    if text is None:
+        return None
+    x1, y1, x2, y2 = map(round, numbers(text, "--view", "X1,Y1,X2,Y2"))
+    return x1, y1, x2, y2
+
+
+def depth_with_unit(depth: Path | None, unit_mm: float | None) -> tuple[Path, float] | None:
+    if (depth is None) != (unit_mm is None):
+        raise UsageError("--depth and --depth-unit-mm go together")
+    require_positive(unit_mm, "--depth-unit-mm")
+    return (depth, unit_mm) if depth and unit_mm else None
 
 
 def require_positive(value: float | None, option: str) -> None:

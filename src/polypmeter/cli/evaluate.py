@@ -1,16 +1,17 @@
 """polypmeter evaluate"""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from polypmeter.cli.common import Out, require_positive, say
+from polypmeter.cli.common import CalibrationFile, Out, SizeModel, require_positive, say
 from polypmeter.errors import UsageError
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(help="A public data set as released, or images/ beside masks/.")],
+    data: Annotated[Path, typer.Argument(help="A public data set as released, or images/ beside masks/, or videos.")],
     out: Out,
     model: Annotated[str | None, typer.Option(help="accurate (the default), depthpolyp, or a model file.")] = None,
     predictions: Annotated[Path | None, typer.Option(help="Score this folder of masks, not a model.")] = None,
@@ -22,16 +23,37 @@ def evaluate(
     seed: Annotated[int, typer.Option(min=0, help="Of the degradations.")] = 0,
     fps: Annotated[float | None, typer.Option(help="Also score tracking, on sequences taken at this rate.")] = None,
     min_confidence: Annotated[float | None, typer.Option(min=0, max=1, help="As for analyze.")] = None,
+    steadiness: Annotated[bool, typer.Option("--steadiness", help="With --fps: how much a size moves.")] = False,
+    sizes: Annotated[Path | None, typer.Option(help="Score sizes, against this table of true ones.")] = None,
+    folds: Annotated[str, typer.Option(metavar="1,2,...", help="For sizes: only these folds.")] = "",
+    masks: Annotated[Path | None, typer.Option(help="For sizes: these masks, not the model's.")] = None,
+    relative_depth: Annotated[Path | None, typer.Option(help="For sizes: these maps; larger is nearer.")] = None,
+    size_model: SizeModel = None,
+    calibration: CalibrationFile = None,
 ) -> None:
     """Score a model, or another tool's masks, against a labelled data set."""
+    from polypmeter.datasets.size_sets import polyp_size_table
+
+    if sizes or polyp_size_table(data):
+        if predictions or videos or polyp_free or degraded or each_degradation or fps or min_confidence is not None:
+            raise UsageError("of the options for outlines, only --model and --only apply to sizes")
+        paths = {"sizes": sizes, "masks": masks, "relative_depth": relative_depth}
+        split = {name: _found(path, data) for name, path in paths.items() if path}
+        _evaluate_sizes(data, out, model or "accurate", split | {"only": only}, folds, size_model, calibration)
+        return
+    if folds or masks or relative_depth or (steadiness and not fps):
+        raise UsageError("--folds, --masks and --relative-depth need --sizes, and --steadiness needs --fps")
+
     from polypmeter.datasets.degradations import PROBABILITIES
     from polypmeter.datasets.splits import Split
     from polypmeter.evaluation.depth import find_depth_frames, score_depth
     from polypmeter.evaluation.images import DEGRADED
     from polypmeter.evaluation.predictors import FolderPredictor, ModelPredictor
-    from polypmeter.evaluation.run import evaluate_images, evaluate_videos
+    from polypmeter.evaluation.run import evaluate_images, evaluate_steadiness, evaluate_videos
+    from polypmeter.evaluation.sizes.patches import score_patches
     from polypmeter.evaluation.tables import write_tables
     from polypmeter.pipeline.analyzer import MIN_CONFIDENCE
+    from polypmeter.sizing.sizer import Sizer
 
     require_positive(fps, "--fps")
     conditions = [DEGRADED, *PROBABILITIES] if each_degradation else [DEGRADED] if degraded else []
@@ -42,11 +64,51 @@ def evaluate(
     about = predict.about | {"data": " ".join(filter(None, (data.resolve().name, only, videos)))}
 
     if isinstance(predict, ModelPredictor) and (frames := find_depth_frames(data)):
-        say(write_tables(out, about, {"depth": score_depth(frames, predict)}))
+        say(write_tables(out, about, {"depth": score_depth(frames, predict), "patches": score_patches(frames)}))
         return
     names = tuple(filter(None, map(str.strip, videos.split(","))))
     examples = Split(folder=str(data), only=only, videos=names, polyp_free=polyp_free).examples(Path())
     least = MIN_CONFIDENCE if min_confidence is None else min_confidence
     tracking = evaluate_videos(examples, model, fps, least) if fps else {}
+    if steadiness and fps:
+        tracking |= evaluate_steadiness(examples, model, Sizer(size_model, calibration), fps)
     tables = evaluate_images(examples, predict, conditions, seed, out) | tracking
     say(write_tables(out, about | ({"seed": seed} if conditions else {}) | ({"fps": fps} if fps else {}), tables))
+
+
+def _found(path: Path, data: Path) -> str:
+    """A name in the data set's folder, or else a path."""
+    return str(path if (data / path).exists() else path.absolute())
+
+
+def _evaluate_sizes(
+    data: Path,
+    out: Path,
+    model: str,
+    fields: Mapping[str, str | None],
+    folds: str,
+    size_model: Path | None,
+    calibration: Path | None,
+) -> None:
+    from polypmeter.datasets.size_sets import FOLDS, SizeSplit
+    from polypmeter.evaluation.sizes.observing import Observer
+    from polypmeter.evaluation.sizes.run import evaluate_sizes, sizers_by_fold
+    from polypmeter.evaluation.tables import write_tables
+    from polypmeter.runtime.segmenter import Segmenter
+
+    numbers = folds.replace(",", " ").split()
+    if not set(numbers) <= set(map(str, range(1, FOLDS + 1))):
+        raise UsageError(f"--folds takes numbers from 1 to {FOLDS}, not {folds!r}")
+    split = SizeSplit.model_validate({**fields, "folder": str(data.resolve()), "folds": numbers})
+    segmenter = Segmenter(model)
+    observer = Observer(split, Path(), segmenter, scales=True)
+    sizers = sizers_by_fold(observer, size_model, calibration)
+    record = next(iter(sizers.values())).record
+    about = {
+        "data": " ".join(filter(None, (observer.root.name, split.only, folds and f"folds {folds}"))),
+        "outlines": "given masks" if split.masks else segmenter.record.name,
+        "size_model": record.name,
+        "trained_on": ", ".join(record.training_data),
+        "calibration": calibration.name if calibration else record.tracks["learned"].calibrated_on,
+    }
+    say(write_tables(out, about, evaluate_sizes(observer, sizers, out)))

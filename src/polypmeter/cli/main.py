@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from polypmeter.cli import analyze, demo, evaluate, measure, segment, simulate, train
+from polypmeter.cli import analyze, calibrate, demo, evaluate, measure, segment, simulate, train
 from polypmeter.cli.common import complain
 from polypmeter.errors import PolypmeterError, UsageError
 
@@ -22,6 +22,7 @@ for command in (
     simulate.simulate,
 ):
     app.command()(command)
+app.add_typer(calibrate.app, name="calibrate")
 
 
 def _show_version(asked: bool) -> None:

@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from polypmeter.cli.common import LensName, Model, SizeModel, Stills, complain, numbers, require_positive, say
+from polypmeter.cli.common import (
+    CalibrationFile,
+    DepthUnit,
+    LensName,
+    Model,
+    SizeModel,
+    Stills,
+    complain,
+    depth_with_unit,
+    numbers,
+    require_positive,
+    say,
+)
 from polypmeter.errors import InputError, UsageError
 from polypmeter.progress import track
 
@@ -18,13 +30,14 @@ def measure(
     ] = None,
     distance_mm: Annotated[float | None, typer.Option(help="From the lens to the polyp's middle.")] = None,
     depth: Annotated[Path | None, typer.Option(help="A map of z along the optical axis; 0 is unknown.")] = None,
-    depth_unit_mm: Annotated[float | None, typer.Option(help="Millimetres for each unit of --depth.")] = None,
+    depth_unit_mm: DepthUnit = None,
     reference: Annotated[
         str | None, typer.Option(metavar="X1,Y1,X2,Y2,MM", help="An object of known length beside the polyp.")
     ] = None,
     model: Model = "accurate",
     lens: LensName = "generic",
     size_model: SizeModel = None,
+    calibration: CalibrationFile = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON an image.")] = False,
 ) -> None:
     """Size the polyps in still images."""
@@ -37,17 +50,15 @@ def measure(
 
     if sum(given is not None for given in (distance_mm, depth, reference)) > 1:
         raise UsageError("give one of --distance-mm, --depth and --reference, not several")
-    if (depth is None) != (depth_unit_mm is None):
-        raise UsageError("--depth and --depth-unit-mm go together")
+    depth_map = depth_with_unit(depth, depth_unit_mm)
     require_positive(distance_mm, "--distance-mm")
-    require_positive(depth_unit_mm, "--depth-unit-mm")
     ruler = None if reference is None else numbers(reference, "--reference", "X1,Y1,X2,Y2,MM")
     masks = MaskFinder(mask) if mask else None
     found = find_stills(inputs, skip=[mask] if mask else [])
     found = masks.without_masks(found) if masks else found
     if len(found) > 1 and (depth or (mask and not mask.is_dir())):
         raise UsageError(f"{depth or mask} belongs to one image, and {len(found)} were given")
-    depth_mm = read_depth_mm(depth, depth_unit_mm) if depth and depth_unit_mm else None
+    depth_mm = read_depth_mm(*depth_map) if depth_map else None
 
     failed = False
     for item in track(found, "Measuring"):
@@ -64,6 +75,7 @@ def measure(
                 lens=lens,
                 model=model,
                 size_model=size_model,
+                calibration=calibration,
             )
         except InputError as error:
             complain(error)

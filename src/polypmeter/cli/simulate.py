@@ -15,6 +15,8 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0)] = 0,
     scenes: Annotated[int | None, typer.Option(min=1, help="Write stills of this many scenes, not a clip.")] = None,
     views: Annotated[int, typer.Option(min=1, help="Stills of each scene.")] = 2,
+    cohort: Annotated[int | None, typer.Option(min=1, help="Write sequences of this many screening polyps.")] = None,
+    extra: Annotated[int, typer.Option(min=0, help="Add this many of each large class to the cohort.")] = 0,
     seconds: Annotated[float, typer.Option(help="The clip's length.")] = 6,
     fps: Annotated[float, typer.Option(help="The clip's frame rate.")] = 10,
     polyps: Annotated[int, typer.Option(min=0, max=3, help="Polyps in the clip.")] = 1,
@@ -25,13 +27,16 @@ def simulate(
     only: Annotated[str | None, typer.Option(help="A list, in that data set, of the images to use.")] = None,
     without: Annotated[str | None, typer.Option(help="A list of those to leave out.")] = None,
 ) -> None:
-    """Simulate a clip, or a set of stills, with exact depth, masks and sizes."""
+    """Simulate a clip, a set of stills or a cohort, with exact depth, masks and sizes."""
     from polypmeter.datasets.splits import Split
+    from polypmeter.simulation.cohort import Cohort
     from polypmeter.simulation.output import Simulation
     from polypmeter.simulation.textures import polyp_texture
 
     require_positive(seconds, "--seconds")
     require_positive(fps, "--fps")
+    if (cohort and (scenes or size_mm)) or (extra and not cohort):
+        raise UsageError("--cohort draws its own sizes, and takes neither --scenes nor --size-mm; --extra needs it")
     if (out / "images").exists():
         raise UsageError(f"{out} already holds images, which would be mixed with the new; give another output folder")
     patches = []
@@ -43,7 +48,10 @@ def simulate(
         if not patches:
             raise InputError(textures, "none of its polyps is large enough to lend a texture (80 px across)")
     simulation = Simulation(seed, height_px, size_mm, shape, patches)
-    if scenes:
+    if cohort:
+        simulation.write_cohort(out, polyps_wanted := Cohort(cohort, extra))
+        say(f"{len(polyps_wanted)} polyps in {out}")
+    elif scenes:
         simulation.write_stills(out, scenes, views)
         say(f"{scenes * views} stills in {out}")
     else:

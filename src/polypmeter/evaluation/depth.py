@@ -15,7 +15,7 @@ from polypmeter.media.stills import read_depth_mm, read_image
 from polypmeter.progress import track
 from polypmeter.reports.tables import Row
 
-_C3VD_UNIT_MM = 100 / 65535
+C3VD_UNIT_MM = 100 / 65535
 _STRIDE = 4
 _BRIGHTNESS_BLUR_SHARE = 0.02
 
@@ -45,7 +45,7 @@ def score_depth(frames: list[tuple[Path, Path]], predict: ModelPredictor) -> lis
     """Means over the frames, on the pixels whose depth is known."""
     scores: dict[str, list[tuple[float, float | None]]] = {}
     for image, depth in track(frames, "Scoring depth"):
-        rgb, depth_mm = read_image(image), read_depth_mm(depth, _C3VD_UNIT_MM)
+        rgb, depth_mm = read_image(image), read_depth_mm(depth, C3VD_UNIT_MM)
         height, width = depth_mm.shape
         known = np.zeros((height, width), bool)
         known[::_STRIDE, ::_STRIDE] = depth_mm[::_STRIDE, ::_STRIDE] > 0

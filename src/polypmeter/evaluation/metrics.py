@@ -1,5 +1,6 @@
 """Overlap scores, the protocols that average them, and bootstrap intervals."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -53,4 +54,5 @@ def bootstrap(
         return None
     draws = np.random.default_rng(0).integers(len(rows), size=(_RESAMPLES, len(rows)))
     estimates = [statistic(values[np.concatenate([rows[i] for i in draw])]) for draw in draws]
-    return np.percentile(estimates, [2.5, 97.5], axis=0)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A metric may be defined in no draw.
+        return np.nanpercentile(estimates, [2.5, 97.5], axis=0)

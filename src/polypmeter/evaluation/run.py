@@ -8,9 +8,14 @@ from polypmeter.errors import UsageError
 from polypmeter.evaluation import figures
 from polypmeter.evaluation.images import CLEAN, image_rows, score_images, summarise
 from polypmeter.evaluation.predictors import Predictor
+from polypmeter.evaluation.sizes.steadiness import steadiness
 from polypmeter.evaluation.videos import SWEEP, ScoredVideo, video_row
 from polypmeter.media.stills import write_image
+from polypmeter.media.video import FrameFolder
+from polypmeter.progress import track
 from polypmeter.reports.tables import Row
+from polypmeter.runtime.segmenter import Segmenter
+from polypmeter.sizing.sizer import Sizer
 
 
 def evaluate_images(
@@ -45,6 +50,15 @@ def evaluate_videos(examples: Sequence[Example], model: str, fps: float, min_con
             {"min_confidence": least} | video_row([video.score(least) for video in scored.values()]) for least in SWEEP
         ],
     }
+
+
+def evaluate_steadiness(examples: Sequence[Example], model: str, sizer: Sizer, fps: float) -> dict[str, list[Row]]:
+    rows: list[Row] = []
+    for name, frames in track(_by_video(examples).items(), "Following sizes"):
+        recording = FrameFolder(frames[0].image.parent, fps, [frame.image for frame in frames])
+        if row := steadiness(recording, Segmenter(model), sizer):
+            rows.append({"video": name} | row)
+    return {"steadiness": rows} if rows else {}
 
 
 def _by_video(examples: Sequence[Example]) -> dict[str, list[Example]]:

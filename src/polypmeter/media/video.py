@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from polypmeter.errors import InputError, UsageError
@@ -45,6 +46,12 @@ class Recording:
     def to_upright(self, points_xy: np.ndarray) -> np.ndarray:
         linear, offset = self._stored_to_upright()
         return np.rint(points_xy @ linear.T + offset).astype(np.int32)
+
+    def map_to_upright(self, values: np.ndarray) -> np.ndarray:
+        """A map (H, W) of the stored picture, at any size, on the yielded frames' grid. No two values are blended."""
+        size = self._square_width or self.width, self.height
+        stretched = cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return np.rot90(stretched, self._turns).astype(values.dtype, order="C")
 
     def _stored_to_upright(self) -> tuple[np.ndarray, np.ndarray]:
         width, height = self._square_width or self.width, self.height
@@ -150,14 +157,14 @@ class FrameFolder(Recording):
         super().__init__(path)
         if not 0 < fps < np.inf:
             raise UsageError(f"the frame rate must be above 0, not {fps}")
-        self._files = files or list_files(path, STILL_SUFFIXES)
-        if not self._files:
+        self.files = files or list_files(path, STILL_SUFFIXES)
+        if not self.files:
             raise InputError(path, "the folder holds no pictures")
-        self.fps, self.expected_frames = fps, len(self._files)
+        self.fps, self.expected_frames = fps, len(self.files)
 
     def __iter__(self) -> Iterator[Frame]:
         self.problem = None
-        for index, file in enumerate(self._files):
+        for index, file in enumerate(self.files):
             try:
                 rgb = read_image(file)
                 if self.width and rgb.shape[:2] != (self.height, self.width):

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from polypmeter.errors import UsageError
 from polypmeter.media.masks import from_polygons, resize, to_polygons
 
 _WORKING_PX = 320
@@ -23,6 +24,8 @@ class View:
     @classmethod
     def from_box(cls, box_xyxy: tuple[int, int, int, int]) -> "View":
         x0, y0, x1, y1 = box_xyxy
+        if not (0 <= x0 < x1 and 0 <= y0 < y1):
+            raise UsageError("a view is X1,Y1,X2,Y2: its top left corner, then its bottom right, in pixels")
         return cls(box_xyxy, np.ones((y1 - y0, x1 - x0), bool))
 
     @classmethod

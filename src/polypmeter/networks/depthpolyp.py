@@ -17,9 +17,9 @@ class DepthPolypConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     encoder: Literal["mit-b0", "dinov2"] = "mit-b0"
-    blocks: int = Field(8, ge=1)
-    token_width: int = Field(384, ge=64, multiple_of=64)
-    decoder_width: int = Field(64, ge=4, multiple_of=4)
+    blocks: int = Field(default=8, ge=1)
+    token_width: int = Field(default=384, ge=64, multiple_of=64)
+    decoder_width: int = Field(default=64, ge=4, multiple_of=4)
 
 
 class DepthPolyp(nn.Module):

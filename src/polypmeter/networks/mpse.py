@@ -22,8 +22,8 @@ class MpseConfig(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    stages: int = Field(4, ge=1, le=4)
-    token_width: int = Field(128, ge=8, multiple_of=_HEADS)
+    stages: int = Field(default=4, ge=1, le=4)
+    token_width: int = Field(default=128, ge=8, multiple_of=_HEADS)
 
 
 class MpseOutput(NamedTuple):
@@ -53,8 +53,13 @@ class Mpse(nn.Module):
         self.classifier = nn.Linear(width, len(BIN_EDGES_MM) + 1)
 
     def forward(self, rgb: Tensor, depth: Tensor, descriptors: Tensor, points: Tensor) -> MpseOutput:
-        rgb_tokens = self._tokens("rgb", self.normalise(rgb), points)
-        depth_tokens = self._tokens("depth", 4 * (depth - 0.5), points)
+        return self.from_features(*self.features(rgb, depth), descriptors, points)
+
+    def features(self, rgb: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
+        return self.encoder["rgb"](self.normalise(rgb)), self.encoder["depth"](4 * (depth - 0.5))
+
+    def from_features(self, rgb: Tensor, depth: Tensor, descriptors: Tensor, points: Tensor) -> MpseOutput:
+        rgb_tokens, depth_tokens = self._tokens("rgb", rgb, points), self._tokens("depth", depth, points)
         geometry = self.geometry(descriptors)
         fused = self.fusion(geometry[:, None], rgb_tokens, depth_tokens)
         consistent, s2d, s3d = self.scale_consistency(fused, geometry, depth_tokens)
@@ -68,8 +73,7 @@ class Mpse(nn.Module):
     def _encoders(self) -> list[tuple[str, ResNet18]]:
         return [(name, module) for name, module in self.encoder.items() if isinstance(module, ResNet18)]
 
-    def _tokens(self, modality: str, image: Tensor, points: Tensor) -> Tensor:
+    def _tokens(self, modality: str, features: Tensor, points: Tensor) -> Tensor:
         """Section 3.2: features are read on the polyp only."""
-        features = self.encoder[modality](image)
         sampled = nn.functional.grid_sample(features, points[:, None], padding_mode="border", align_corners=False)
         return self.projection[modality](sampled[:, :, 0].transpose(1, 2))

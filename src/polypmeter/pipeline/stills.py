@@ -13,7 +13,7 @@ from polypmeter.media.view import find_view
 from polypmeter.pipeline.inputs import PathName, as_rgb
 from polypmeter.results import Measurement, Segmentation
 from polypmeter.runtime.segmenter import Segmenter
-from polypmeter.sizing.lenses import load_lens
+from polypmeter.sizing.lens_files import load_lens
 from polypmeter.sizing.scale import Scale
 from polypmeter.sizing.sizer import Sizer
 from polypmeter.sizing.views import PolypView
@@ -42,6 +42,7 @@ def measure(
     lens: str | Path = "generic",
     model: str | Path = "accurate",
     size_model: str | Path | None = None,
+    calibration: str | Path | None = None,
 ) -> list[Measurement]:
     """Size each polyp in an image, largest mask first. Without a `mask`, the model outlines them.
 
@@ -49,7 +50,7 @@ def measure(
     `distance_mm`, from the lens to the polyp's surface at its centroid; or `reference`, (x1, y1, x2, y2, mm) of an
     object beside the polyp.
     """
-    segmenter, sizer, optics, rgb = Segmenter(model), Sizer(size_model), load_lens(lens), as_rgb(image)
+    segmenter, sizer, optics, rgb = Segmenter(model), Sizer(size_model, calibration), load_lens(lens), as_rgb(image)
     scale = Scale(rgb.shape, depth_mm, distance_mm, reference)
     view = find_view(rgb)
     view_rgb = view.cut_out(rgb)

@@ -22,6 +22,7 @@ def size_fields(size: Size | None, reason: str | None) -> dict[str, Any]:
             "class": size.size_class,
             "scale_source": size.scale_source,
             "calibrated_on": size.calibrated_on,
+            "class_chances": size.class_chances,
         }
     }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from polypmeter.results import Analysis
 
 TABLE_FORMAT = 1
+_CHANCE_COLUMNS = ("chance_to_5", "chance_6_to_9", "chance_10_to_19", "chance_from_20")
 POLYP_COLUMNS = (
     "recording",
     "polyp",
@@ -20,6 +21,7 @@ POLYP_COLUMNS = (
     "size_class",
     "scale_source",
     "calibrated_on",
+    *_CHANCE_COLUMNS,
     "reason",
     "format",
 )
@@ -52,6 +54,8 @@ class Tables:
                 row |= {"size_mm": size.mm, "low_mm": size.low_mm, "high_mm": size.high_mm}
                 row |= {"lower_bound": size.lower_bound, "size_class": size.size_class}
                 row |= {"scale_source": size.scale_source, "calibrated_on": size.calibrated_on}
+                if chances := size.class_chances:
+                    row |= dict(zip(_CHANCE_COLUMNS, chances.values(), strict=True))
             self._polyps.append(row)
         row = {"recording": name, "status": "complete" if analysis.complete else "incomplete"}
         row |= {"polyps": len(analysis.polyps), "duration_s": analysis.source.duration_s, "problem": analysis.problem}

@@ -34,6 +34,11 @@ def undecided(size: Size) -> list[str]:
     return [words for cut_mm, words in _DECISIONS_MM.items() if size.low_mm < cut_mm <= high_mm]
 
 
+def chance_words(chance: float) -> str:
+    """The tails of the curve are not known well enough to promise 0 or 100%."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+
+
 def sizing_words(size: Size | None, reason: str | None) -> str:
     if size is None:
         return f"{size_words(size)} ({reason})"

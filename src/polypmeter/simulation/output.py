@@ -1,8 +1,7 @@
 """Writes simulated stills and clips, with their truth."""
 
-import csv
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -13,18 +12,20 @@ import numpy as np
 from polypmeter.media.stills import write_image
 from polypmeter.media.video_writer import VideoWriter
 from polypmeter.progress import track
+from polypmeter.reports.tables import write_csv
 from polypmeter.simulation.camera import Camera, SimulatedFrame
+from polypmeter.simulation.cohort import TIMES_S, Cohort, linger
 from polypmeter.simulation.paths import clip_path, random_view
-from polypmeter.simulation.polyps import Shape
+from polypmeter.simulation.polyps import Shape, SimulatedPolyp
 from polypmeter.simulation.scene import Scene, random_scene
 
 SIMULATION_FORMAT = 1
 DEPTH_UNIT_MM = 0.01
-_COLUMNS = ("image", "sequence", "size_mm", "shape", "focal", "distortion", "format")
+_COLUMNS = ("image", "sequence", "size_mm", "shape", "focal", "distortion", "time_s", "cohort", "format")
 _POLYP_FREE_SHARE = 0.15
 _EXPOSURE_LAG_S = 0.3
 
-TruthRow = tuple[object, ...]
+TruthRow = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,11 @@ class Simulation:
 
     def write_stills(self, folder: Path, scenes: int, views: int) -> None:
         """A training set: several views of each scene, with one polyp or none."""
-        # Rendering is NumPy's and OpenCV's work, which runs outside the interpreter's lock.
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            written = pool.map(partial(self._write_views, folder, views), range(scenes))
-            write_truth(folder, [row for rows in track(written, "Simulating scenes", scenes) for row in rows])
+        _write_scenes(folder, partial(self._write_views, folder, views), scenes)
+
+    def write_cohort(self, folder: Path, cohort: Cohort) -> None:
+        """A short sequence of each polyp."""
+        _write_scenes(folder, partial(self._write_sequence, folder, cohort), len(cohort))
 
     def write_clip(self, folder: Path, duration_s: float, fps: float, polyps: int = 1) -> Scene:
         """`clip.mp4`, with its frames and their truth beside it."""
@@ -55,8 +57,8 @@ class Simulation:
         with VideoWriter(folder / "clip.mp4", fps) as video:
             for index, frame in enumerate(frames):
                 video.write(frame.rgb, times_s[index])
-                rows += write_frame(folder, str(index), 0, scene, frame)
-        write_truth(folder, rows)
+                rows += [row | {"time_s": times_s[index]} for row in _write_frame(folder, str(index), 0, scene, frame)]
+        _write_truth(folder, rows)
         return scene
 
     def _write_views(self, folder: Path, views: int, number: int) -> list[TruthRow]:
@@ -65,7 +67,18 @@ class Simulation:
         camera = Camera(scene, self.height_px)
         frames = (camera.render(random_view(scene, rng), rng) for _ in range(views))
         return [
-            row for i, frame in enumerate(frames) for row in write_frame(folder, f"{number}-{i}", number, scene, frame)
+            row for i, frame in enumerate(frames) for row in _write_frame(folder, f"{number}-{i}", number, scene, frame)
+        ]
+
+    def _write_sequence(self, folder: Path, cohort: Cohort, number: int) -> list[TruthRow]:
+        rng = np.random.default_rng([self.seed, number])
+        scene = random_scene(rng, 1, cohort.size_mm(number, rng), self.shape, self.textures)
+        # Every frame names the polyp, seen or not, so that one hidden behind a fold counts as missed.
+        polyp = _polyp_cells(scene.polyps[0]) | {"cohort": "screening" if number < cohort.polyps else "extra"}
+        return [
+            row | polyp | {"time_s": TIMES_S[i]}
+            for i, frame in enumerate(linger(scene, self.height_px, rng))
+            for row in _write_frame(folder, f"{number}-{i}", number, scene, frame)
         ]
 
     def _scene(self, rng: np.random.Generator, polyps: int) -> Scene:
@@ -78,22 +91,33 @@ class Simulation:
         return (camera.render(pose, rng, float(adaptation)) for pose in clip_path(scene, rng, times_s))
 
 
+def _write_scenes(folder: Path, write: Callable[[int], list[TruthRow]], scenes: int) -> None:
+    # Rendering is NumPy's and OpenCV's work, which runs outside the interpreter's lock.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        written = track(pool.map(write, range(scenes)), "Simulating scenes", scenes)
+        _write_truth(folder, [row for rows in written for row in rows])
+
+
 def depth_path(image: Path) -> Path:
     """Where a simulated image's depth map lies."""
     return image.parent.parent / "depth" / f"{image.stem}.png"
 
 
-def write_frame(folder: Path, name: str, sequence: int, scene: Scene, frame: SimulatedFrame) -> list[TruthRow]:
+def _write_frame(folder: Path, name: str, sequence: int, scene: Scene, frame: SimulatedFrame) -> list[TruthRow]:
     """Into images/, masks/ and depth/. Returns a row of sequences.csv for each polyp that the frame shows."""
     image = folder / "images" / f"{name}.jpg"
     write_image(image, frame.rgb)
     write_image(folder / "masks" / f"{name}.png", frame.labels > 0)
     write_image(depth_path(image), np.rint(frame.depth_mm / DEPTH_UNIT_MM).astype(np.uint16))
-    shown = [(f"{p.size_mm:.2f}", p.shape) for n, p in enumerate(scene.polyps, 1) if (frame.labels == n).any()]
-    lens = scene.endoscope.focal, scene.endoscope.distortion
-    return [(name, sequence, *polyp, *lens, SIMULATION_FORMAT) for polyp in shown or [("", "")]]
+    shown = [_polyp_cells(polyp) for n, polyp in enumerate(scene.polyps, 1) if (frame.labels == n).any()]
+    cells: TruthRow = {"image": name, "sequence": sequence, "format": SIMULATION_FORMAT}
+    cells |= {"focal": scene.endoscope.focal, "distortion": scene.endoscope.distortion}
+    return [cells | polyp for polyp in shown or [{}]]
 
 
-def write_truth(folder: Path, rows: Sequence[TruthRow]) -> None:
-    with (folder / "sequences.csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([_COLUMNS, *rows])
+def _polyp_cells(polyp: SimulatedPolyp) -> TruthRow:
+    return {"size_mm": f"{polyp.size_mm:.2f}", "shape": polyp.shape}
+
+
+def _write_truth(folder: Path, rows: Sequence[TruthRow]) -> None:
+    write_csv(folder / "sequences.csv", _COLUMNS, rows)

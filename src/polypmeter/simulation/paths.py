@@ -47,6 +47,19 @@ def random_view(scene: Scene, rng: Rng) -> Pose:
     return Pose.looking(position, unit(ahead) + rng.normal(0, 0.2, 3), rng.normal(size=3))
 
 
+def lingering_path(scene: Scene, rng: Rng, frames: int) -> Iterator[Pose]:
+    """A hand that holds the first polyp in view, around one distance drawn without regard to its size."""
+    polyp = scene.polyps[0]
+    distance_mm = float(np.exp(rng.uniform(*np.log(DISTANCE_RANGE_MM))))
+    start = _viewpoint(scene, polyp, distance_mm, rng)
+    lumen = unit(_on_axis(scene, polyp.centre[2] + 30 * np.sign(polyp.centre[2] - start[2])) - start)
+    aim, down = rng.uniform(0, 0.3) * lumen + rng.normal(0, 0.1, 3), rng.normal(size=3)
+    for _ in range(frames):
+        moved = (start + rng.normal(0, 0.08 * distance_mm, 3) for _ in range(20))
+        position = next((place for place in moved if scene.clearance(place) > _TIP_CLEARANCE_MM), start)
+        yield Pose.looking(position, unit(polyp.centre - position) + aim + rng.normal(0, 0.05, 3), down)
+
+
 def clip_path(scene: Scene, rng: Rng, times_s: np.ndarray) -> Iterator[Pose]:
     """Along the lumen, closing in on each polyp in turn, with the sway of a hand."""
     first_mm = float(scene.polyps[0].centre[2]) if scene.polyps else 0.0

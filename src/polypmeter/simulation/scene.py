@@ -33,7 +33,7 @@ class Tissue:
     def random(cls, rng: Rng, textures: Sequence[np.ndarray]) -> "Tissue":
         green = rng.uniform(0.2, 0.46)
         redness = rng.normal(-0.12, 0.25)
-        texture = textures[rng.integers(len(textures))] if textures and rng.random() < 0.8 else None
+        texture = textures[int(rng.integers(len(textures)))] if textures and rng.random() < 0.8 else None
         return cls(
             tile=int(rng.integers(TILE_VARIANTS)),
             pattern_scale=rng.uniform(0.7, 1.3),

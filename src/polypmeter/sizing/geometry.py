@@ -5,10 +5,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from polypmeter.sizing.lenses import Lens
+from polypmeter.sizing.surface import Surface
 
 _OUTLINE_POINTS = 240
 # A polyp's outline lies behind its summit by about this share of its size: none if flat, a half for a ball.
-_DOME = 0.2
+_DOME = 0.3
+# An instrument held against a polyp lies between its summit and its outline.
+_DOME_BEHIND_REFERENCE = 0.2
 
 
 def outline(mask: np.ndarray) -> np.ndarray:
@@ -28,30 +31,21 @@ def caliper(mask: np.ndarray, lens: Lens) -> np.ndarray:
 def from_distance(mask: np.ndarray, lens: Lens, distance_mm: float) -> float:
     """`distance_mm` runs from the lens to the surface at the mask's centroid."""
     rays = _edge_rays(outline(mask), mask, lens)
-    ahead = _rays(_centroid(mask), mask, lens)
+    ahead = _rays(centroid(mask), mask, lens)
     span = _diameter(rays / (rays @ ahead).clip(0.3)[:, None])
-    return distance_mm * span / max(1 - _DOME * span, 0.6)
+    return distance_mm * _set_back(span, _DOME)
 
 
 def from_reference(mask: np.ndarray, lens: Lens, ends_xy: np.ndarray, length_mm: float) -> float:
-    """The reference is taken to lie as far from the lens as the polyp's outline, and square to the line of sight."""
-    return length_mm * _diameter(_edge_rays(outline(mask), mask, lens)) / _diameter(_rays(ends_xy, mask, lens))
+    """The reference is taken to touch the polyp, and to lie square to the line of sight."""
+    span = _diameter(_edge_rays(outline(mask), mask, lens))
+    return length_mm / max(_diameter(_rays(ends_xy, mask, lens)), 1e-6) * _set_back(span, _DOME_BEHIND_REFERENCE)
 
 
-def from_depth(mask: np.ndarray, lens: Lens, depth_mm: np.ndarray) -> float | None:
-    """`depth_mm` is z along the optical axis, 0 where unknown. None if it is unknown on most of the polyp."""
-    known = mask & (depth_mm > 0)
-    if known.sum() < 0.5 * mask.sum():
-        return None
-    points = outline(mask)
-    rays = _edge_rays(points, mask, lens)
-    inwards = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    core = known & (inwards >= 0.25 * inwards[known].max())
-    edge_mm, core_mm = (_nearest_range(points, where, depth_mm, lens) for where in (known, core))
-    # Where the outline has slipped off the polyp onto the wall behind, the depth just inside it stands in.
-    rough_mm = _diameter(rays) * np.median(core_mm)
-    slipped = np.abs(edge_mm - core_mm) > 0.35 * rough_mm
-    return _diameter(rays * np.where(slipped, core_mm + 0.15 * rough_mm, edge_mm)[:, None])
+def from_surface(surface: Surface, mask: np.ndarray, lens: Lens) -> float:
+    """The widest span of the polyp's points in space."""
+    rays = _edge_rays(surface.points_xy, mask, lens)
+    return _diameter(rays * (surface.depth_mm / _rays(surface.points_xy, mask, lens)[:, 2])[:, None])
 
 
 def range_mm(points_xy: np.ndarray, depth_mm: np.ndarray, lens: Lens) -> np.ndarray:
@@ -59,13 +53,14 @@ def range_mm(points_xy: np.ndarray, depth_mm: np.ndarray, lens: Lens) -> np.ndar
     return depth_mm[points_xy[:, 1], points_xy[:, 0]] / _rays(points_xy, depth_mm, lens)[:, 2]
 
 
-def _nearest_range(points: np.ndarray, where: np.ndarray, depth_mm: np.ndarray, lens: Lens) -> np.ndarray:
-    candidates = outline(where)
-    return range_mm(candidates[cdist(points, candidates).argmin(1)], depth_mm, lens)
+def centroid(mask: np.ndarray) -> np.ndarray:
+    moments = cv2.moments(mask.astype(np.uint8), binaryImage=True)
+    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
 
 
-def _centroid(mask: np.ndarray) -> np.ndarray:
-    return np.argwhere(mask).mean(0)[::-1]
+def _set_back(span: float, share: float) -> float:
+    """The size of what spans so much at distance 1, but lies farther off by this share of that size."""
+    return span / max(1 - share * span, 0.6)
 
 
 def _rays(points_xy: np.ndarray, view: np.ndarray, lens: Lens) -> np.ndarray:
@@ -74,7 +69,7 @@ def _rays(points_xy: np.ndarray, view: np.ndarray, lens: Lens) -> np.ndarray:
 
 def _edge_rays(points: np.ndarray, mask: np.ndarray, lens: Lens) -> np.ndarray:
     """The true edge lies beyond the centres of the outermost pixels, by a third of a pixel on average."""
-    outwards = points - _centroid(mask)
+    outwards = points - centroid(mask)
     return _rays(points + outwards / (3 * np.linalg.norm(outwards, axis=1, keepdims=True) + 1e-9), mask, lens)
 
 

@@ -1,8 +1,9 @@
 """What a caller knows of a frame's scale."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,16 @@ from polypmeter.errors import UsageError
 from polypmeter.media.view import View
 from polypmeter.results import ScaleSource
 from polypmeter.sizing import geometry
+from polypmeter.sizing.lens_files import LensModel
 from polypmeter.sizing.lenses import Lens
+from polypmeter.sizing.surface import find_surface
+
+
+class Measured(NamedTuple):
+    """A size from a known scale. `lens_doubt` is how far the lens's doubt moves its logarithm, either way."""
+
+    mm: float
+    lens_doubt: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +50,26 @@ class Scale:
         if math.hypot(x2 - x1, y2 - y1) < 1:
             raise UsageError("the reference's ends must be at least a pixel apart")
 
-    def measure(self, mask: np.ndarray, view: View, lens: Lens) -> tuple[ScaleSource, float] | None:
-        """The size of a mask that spans the view's box; None if nothing here gives it a scale."""
-        if self.distance_mm is not None:
-            return "distance", geometry.from_distance(mask, lens, self.distance_mm)
+    def measure(self, mask: np.ndarray, view: View, lens: LensModel) -> dict[ScaleSource, Measured]:
+        """The size of a mask that spans the view's box, by its source; empty if nothing here gives it a scale."""
+        placed = lens.placed(view, self.shape)
+        if (distance_mm := self.distance_mm) is not None:
+            return {"distance": _measured(lambda lens: geometry.from_distance(mask, lens, distance_mm), placed)}
         if self.reference is not None:
-            ends_xy = np.reshape(self.reference[:4], (2, 2)) - view.origin_xy
-            return "reference", geometry.from_reference(mask, lens, ends_xy, self.reference[4])
+            ends_xy, length_mm = np.reshape(self.reference[:4], (2, 2)) - view.origin_xy, self.reference[4]
+            return {
+                "reference": _measured(lambda lens: geometry.from_reference(mask, lens, ends_xy, length_mm), placed)
+            }
         if self.depth_mm is not None:
             depth_mm = np.nan_to_num(view.crop(self.depth_mm).astype(np.float32), posinf=0)
-            if size_mm := geometry.from_depth(mask, lens, depth_mm):
-                return "depth", size_mm
-        return None
+            if surface := find_surface(mask, depth_mm, placed):
+                return {"depth": _measured(lambda lens: geometry.from_surface(surface, mask, lens), placed)}
+        return {}
+
+
+def _measured(size_mm: Callable[[Lens], float], lens: Lens) -> Measured:
+    """A lens's doubt counts for most at the edge of the view, so it is tried on the polyp where it lies."""
+    if not lens.doubt:
+        return Measured(size_mm(lens), 0)
+    wide_mm, narrow_mm = (max(size_mm(lens.zoomed(1 + sign * lens.doubt)), 1e-6) for sign in (-1, 1))
+    return Measured(size_mm(lens), abs(math.log(wide_mm / narrow_mm)) / 2)

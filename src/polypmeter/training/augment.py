@@ -107,7 +107,7 @@ def add_screen(rgb: np.ndarray, maps: np.ndarray, rng: Rng) -> None:
         maps[..., channel] *= 1 - hidden
     if kind in (0, 3):
         x, y, _, height = cv2.boundingRect(hidden) if kind == 0 else (2, int(rng.integers(side)), 0, 0)
-        for line in range(1 if kind == 0 else rng.integers(1, 5)):
+        for line in range(1 if kind == 0 else int(rng.integers(1, 5))):
             text = "".join(rng.choice(list("ABCDEHNS0123456789/: "), 18 if kind == 0 else 8))
             origin = x, y + height * 3 // 4 + line * side // 22
             cv2.putText(rgb, text, origin, cv2.FONT_HERSHEY_SIMPLEX, side / 800, (255, 255, 255), 1, cv2.LINE_AA)

@@ -12,9 +12,9 @@ CHECKPOINT_FORMAT = 1
 Stateful = torch.nn.Module | torch.optim.Optimizer
 
 # These keys do not change what is learned, so a run may resume, or be exported again, with other values.
-_FREE_KEYS: dict = dict.fromkeys(("name", "terms", "export", "tune", "calibrate", "calibrated_on"), True) | {
-    "schedule": {"tune_every_steps"}
-}
+_FREE_KEYS: dict = {"schedule": {"tune_every_steps"}} | dict.fromkeys(
+    ("name", "terms", "export", "tune", "calibrate", "calibrated_on", "aggregation", "rescale"), True
+)
 
 
 def save_checkpoint(path: Path, recipe: Recipe, step: int, parts: Mapping[str, Stateful]) -> None:

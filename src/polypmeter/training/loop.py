@@ -77,7 +77,7 @@ class Run:
             if elapsed_s > _CHECKPOINT_EVERY_S or self.step == last:
                 save_checkpoint(self._checkpoint, self.recipe, self.step, self._parts)
                 speed = (self.step - saved_step) * self.recipe.schedule.batch / elapsed_s
-                means = {name: np.mean([losses[name] for losses in recent]) for name in recent[0]}
+                means = {name: float(np.mean([losses[name] for losses in recent])) for name in recent[0]}
                 console.print(f"step {self.step}/{self.steps}: {_listed(means)}; {speed:.1f} images/s; saved")
                 saved_at, saved_step, recent = time.monotonic(), self.step, []
             every = self.recipe.schedule.tune_every_steps

@@ -6,10 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
+from polypmeter.datasets.size_sets import FOLDS, SizeSplit
 from polypmeter.datasets.splits import Split
 from polypmeter.errors import UsageError
 from polypmeter.networks.depthpolyp import DepthPolypConfig
 from polypmeter.networks.mpse import MpseConfig
+from polypmeter.runtime.records import Aggregation
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0)]
@@ -24,18 +26,23 @@ class Source(Split):
 
     weight: PositiveFloat | None = None
     exact_depth: bool = False
-    sizes: str | None = None
+
+
+class SizeSource(SizeSplit):
+    """Without a weight, it is drawn from by its number of views."""
+
+    weight: PositiveFloat | None = None
 
 
 class Schedule(_Section):
-    steps: int | None = Field(None, ge=0)
+    steps: int | None = Field(default=None, ge=0)
     epochs: PositiveInt | None = None
     batch: PositiveInt
     rate: PositiveFloat
     encoder_rate: PositiveFloat | None = None
     uncertainty_rate: PositiveFloat | None = None
     layer_decay: Share = 1
-    frozen_blocks: int = Field(0, ge=0)
+    frozen_blocks: int = Field(default=0, ge=0)
     weight_decay: Weight = 1e-4
     warmup_share: Share = 0.1
     final_rate_share: Share = 0
@@ -84,19 +91,19 @@ class _Recipe(_Section):
     format: Literal[1] = 1
     name: str
     terms: str = "Those of the training data and of the pretrained encoder."
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     pretrained: str | None = None
     start_from: str | None = None
-    teacher: str | None = None
     schedule: Schedule
     export: Export = Export()
-    train: tuple[Source, ...] = Field(min_length=1)
-    tune: tuple[Source, ...] = ()
 
 
 class SegmentationRecipe(_Recipe):
     task: Literal["segmentation"]
-    input_px: int = Field(224, ge=32)
+    teacher: str | None = None
+    train: tuple[Source, ...] = Field(min_length=1)
+    tune: tuple[Source, ...] = ()
+    input_px: int = Field(default=224, ge=32)
     network: DepthPolypConfig = DepthPolypConfig()
     augment: Augment = Augment()
     loss: SegmentationLoss = SegmentationLoss()
@@ -122,12 +129,26 @@ class SizeLoss(_Section):
 
 class SizeRecipe(_Recipe):
     task: Literal["size"]
-    teacher: str
+    segmenter: str = "accurate"
     calibrated_on: str
-    input_px: int = Field(128, ge=32, multiple_of=32)
+    aggregation: Aggregation = "percentile-75"
+    rescale: bool = False
+    training_mix: tuple[PositiveFloat, PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    input_px: int = Field(default=128, ge=32, multiple_of=32)
     network: MpseConfig = MpseConfig()
     loss: SizeLoss = SizeLoss()
-    calibrate: tuple[Source, ...] = Field(min_length=1)
+    train: tuple[SizeSource, ...] = Field(min_length=1)
+    calibrate: tuple[SizeSource, ...] = Field(min_length=1)
+    tune: tuple[SizeSource, ...] = ()
+
+    def for_fold(self, fold: int) -> Self:
+        """A recipe names its folds as for fold 1. For another, every one of them moves on."""
+        if not any(source.folds for source in self.train):
+            raise UsageError("--fold needs a recipe whose training sources name their folds")
+        fields = self.model_dump()
+        for source in (*fields["train"], *fields["calibrate"], *fields["tune"]):
+            source["folds"] = [1 + (number + fold - 2) % FOLDS for number in source["folds"]]
+        return self.model_validate(fields)
 
 
 Recipe = SegmentationRecipe | SizeRecipe
@@ -143,5 +164,4 @@ def read_recipe(path: Path) -> Recipe:
     try:
         return (SizeRecipe if fields.get("task") == "size" else SegmentationRecipe).model_validate(fields)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc'])) or 'recipe'}: {e['msg']}" for e in error.errors())
-        raise UsageError(f"{path}: {'; '.join(problems)}") from None
+        raise UsageError.of_fields(path, error) from None

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polypmeter.training.recipe import Schedule, Source
+from polypmeter.training.recipe import Schedule, SizeSource, Source
 
 
 def draw_order(
-    sources: Sequence[Source], counts: Sequence[int], schedule: Schedule, per_step: int, seed: int
+    sources: Sequence[Source | SizeSource], counts: Sequence[int], schedule: Schedule, per_step: int, seed: int
 ) -> np.ndarray:
     """(steps, per_step) indices into the sources' examples laid end to end.
 

@@ -1,5 +1,6 @@
 """From a recipe to a model file."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -41,6 +42,7 @@ def train(
         record = task.record(
             network,
             name=recipe.name,
+            weights_id=hashlib.sha256((folder / "weights.safetensors").read_bytes()).hexdigest()[:12],
             input_px=recipe.input_px,
             training_data=training_data,
             terms=recipe.terms,
@@ -57,4 +59,4 @@ def _task(recipe: Recipe, data: Path, folder: Path, device: torch.device) -> Tas
     cache = folder.parent / "teacher-cache"  # Beside the run, so that runs with one teacher share it.
     if isinstance(recipe, SegmentationRecipe):
         return SegmentationTask(recipe, data, Teacher(recipe.teacher, cache, device) if recipe.teacher else None)
-    return SizeTask(recipe, data, Teacher(recipe.teacher, cache, device))
+    return SizeTask(recipe, data, cache)

@@ -1,0 +1,95 @@
+"""polypmeter calibrate"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from polypmeter.cli.common import ViewBox, complain, say, view_box
+from polypmeter.errors import InputError, UsageError
+from polypmeter.progress import track
+
+if TYPE_CHECKING:
+    import numpy as np
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fit a lens, or a correction of sizes.")
+OutFile = Annotated[Path, typer.Option("--out", "-o", dir_okay=False, help="The JSON file to write.")]
+_FRAME_SPACING_S = 0.19
+
+
+@app.command()
+def lens(
+    inputs: Annotated[list[Path], typer.Argument(help="Videos, images or folders that show a checkerboard.")],
+    out: OutFile,
+    view: ViewBox = None,
+) -> None:
+    """Make a file for --lens from pictures of a checkerboard."""
+    from polypmeter.media.view import View
+    from polypmeter.sizing.checkerboard import fit_lens
+
+    _require_json(out)
+    box = view_box(view)
+    fit = fit_lens(track(_pictures(inputs), "Finding the board"), View.from_box(box) if box else None)
+    fields = fit.lens.model_dump() | {"boards": fit.boards, "reprojection_error_px": round(fit.error_px, 3)}
+    _write(out, fields)
+    say(f"{out}: {fit.boards} boards, reprojection error {fit.error_px:.2f} px, focal length {fit.lens.fy:.1f} px")
+    for warning in fit.warnings:
+        complain(f"warning: {warning}")
+
+
+@app.command()
+def size(
+    results: Annotated[Path, typer.Argument(help="The output folder of `analyze`.")],
+    table: Annotated[Path, typer.Argument(help="CSV or XLSX: recording, measured_mm and, if needed, polyp.")],
+    out: OutFile,
+    name: Annotated[str | None, typer.Option(help="What results will say that they are calibrated on.")] = None,
+) -> None:
+    """Make a file for --calibration from polyps that you measured."""
+    from polypmeter.evaluation.sizes.calibrating import fit_calibration
+    from polypmeter.evaluation.tables import markdown
+
+    _require_json(out)
+    fitted = fit_calibration(results, table, name or table.stem)
+    for note in fitted.notes:
+        complain(note)
+    _write(out, fitted.calibration.model_dump() | {"errors": fitted.rows})
+    say(f"{markdown(fitted.rows)}\n\nUse it with --calibration {out}")
+
+
+def _pictures(inputs: list[Path]) -> Iterator["np.ndarray"]:
+    from polypmeter.media.files import STILL_SUFFIXES, VIDEO_SUFFIXES, list_files
+    from polypmeter.media.stills import read_image
+    from polypmeter.media.video import open_recording
+
+    def of_file(file: Path) -> Iterator["np.ndarray"]:
+        if file.suffix.lower() in STILL_SUFFIXES:
+            yield read_image(file)
+            return
+        due_s = 0.0
+        for frame in open_recording(file):
+            if frame.time_s >= due_s:
+                due_s = frame.time_s + _FRAME_SPACING_S
+                yield frame.rgb
+
+    shape = None
+    for path in inputs:
+        for file in list_files(path, STILL_SUFFIXES | VIDEO_SUFFIXES, recursive=True) if path.is_dir() else [path]:
+            for rgb in of_file(file):
+                if rgb.shape != (shape := shape or rgb.shape):
+                    raise InputError(
+                        file, "its size differs from the first picture's; calibrate one recorder at a time"
+                    )
+                yield rgb
+
+
+def _require_json(out: Path) -> None:
+    """So that a slip of the hand cannot overwrite the table or a picture."""
+    if out.suffix.lower() != ".json" or out.name == "result.json":
+        raise UsageError(f"{out}: give a new file whose name ends in .json")
+
+
+def _write(out: Path, fields: dict[str, object]) -> None:
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(json.dumps(fields, indent=1) + "\n", "utf-8")

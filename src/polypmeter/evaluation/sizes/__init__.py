@@ -1,0 +1,1 @@
+"""Sizes against polyps of known size."""

@@ -1,0 +1,61 @@
+"""Corrections and 90% intervals from errors on held-out polyps: conformal prediction on the logarithm of size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from polypmeter.runtime.records import Correction
+
+# With fewer, even the smallest and largest error seen leave out more than one new polyp in ten.
+FEWEST_POLYPS = 19
+_MISSED_EACH_SIDE = 0.05
+_STEEPEST = 3.0
+
+
+def fit_correction(
+    estimates_mm: np.ndarray,
+    truths_mm: np.ndarray,
+    polyps: Sequence[object] | np.ndarray,
+    calibrated_on: str,
+    *,
+    rescale: bool,
+) -> Correction:
+    """`polyps` names the polyp of each estimate: its views count once between them. At least three are needed.
+
+    With `rescale`, a line is fitted too, and each polyp's error is taken from a line fitted without it.
+    """
+    x, y = np.log(estimates_mm), np.log(truths_mm)
+    _, polyp, views = np.unique(np.asarray(polyps, str), return_inverse=True, return_counts=True)
+    weights, count = 1 / views[polyp], len(views)
+    slope, offset = _line(x, y, weights) if rescale else (1.0, 0.0)
+    errors = y - x
+    for number in range(count if rescale else 0):
+        own = polyp == number
+        errors[own] = y[own] - np.polyval(_line(x[~own], y[~own], weights[~own]), x[own])
+    low, high = _bounds(errors, weights, count)
+    return Correction(
+        slope=slope,
+        offset=offset,
+        low_factor=np.exp(min(low, 0)),
+        high_factor=np.exp(max(high, 0)),
+        polyps=count,
+        calibrated_on=calibrated_on,
+    )
+
+
+def _line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Least squares. It never falls, so a polyp that looks larger is never called smaller."""
+    (spread, together), _ = np.cov(x, y, aweights=weights, bias=True)
+    slope = float(np.clip(together / max(spread, 1e-9), 0, _STEEPEST))
+    return slope, float(np.average(y - slope * x, weights=weights))
+
+
+def _bounds(errors: np.ndarray, weights: np.ndarray, count: int) -> tuple[float, float]:
+    if count < FEWEST_POLYPS:  # Student's prediction interval, which assumes that the errors are normal.
+        mean = np.average(errors, weights=weights)
+        deviation = np.sqrt(np.average((errors - mean) ** 2, weights=weights) * (count + 1) / (count - 1))
+        return stats.t.interval(1 - 2 * _MISSED_EACH_SIDE, count - 1, mean, deviation + 1e-9)
+    share = (np.floor(_MISSED_EACH_SIDE * (count + 1) + 1e-9) - 1e-6) / count
+    low, high = (np.quantile(side * errors, share, weights=weights, method="inverted_cdf") for side in (1, -1))
+    return float(low), -float(high)
