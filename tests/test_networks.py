@@ -121,6 +121,19 @@ def test_dinov2_from_the_hub_gives_the_tokens_that_transformers_does(tmp_path):
     torch.testing.assert_close(ours.encoder.trunk(x)[-1].flatten(1, 2), expected, atol=1e-4, rtol=0)
 
 
+def test_a_tuned_encoder_goes_part_of_the_way_back_and_the_decoder_stays(tmp_path):
+    config = transformers.Dinov2Config(hidden_size=64, num_attention_heads=1, num_hidden_layers=3, image_size=518)
+    randomised(transformers.Dinov2Model(config)).save_pretrained(tmp_path / "plain")
+    save_weights(DepthPolyp(TINY_DINO), tmp_path / "tuned.safetensors", 56, (), "")
+    plain, tuned, blend = (DepthPolyp(TINY_DINO) for _ in range(3))
+    initialise(plain, None, str(tmp_path / "plain"))
+    initialise(tuned, str(tmp_path / "tuned.safetensors"), None)
+    initialise(blend, str(tmp_path / "tuned.safetensors"), str(tmp_path / "plain"), 0.25)
+    for name, values in tuned.named_parameters():
+        expected = 0.75 * values + 0.25 * plain.get_parameter(name) if "trunk" in name else values
+        torch.testing.assert_close(blend.get_parameter(name), expected)
+
+
 def test_depth_anything_teaches_from_a_folder_and_each_image_is_computed_once(tmp_path, monkeypatch):
     backbone = transformers.Dinov2Config(
         hidden_size=16,

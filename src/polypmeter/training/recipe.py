@@ -100,6 +100,7 @@ class _Recipe(_Section):
 
 class SegmentationRecipe(_Recipe):
     task: Literal["segmentation"]
+    pretrained_share: Share = 0
     teacher: str | None = None
     train: tuple[Source, ...] = Field(min_length=1)
     tune: tuple[Source, ...] = ()
@@ -115,6 +116,8 @@ class SegmentationRecipe(_Recipe):
             raise ValueError(f"input_px must be a multiple of {multiple} for {self.network.encoder}")
         if (self.loss.teacher_outputs or self.loss.teacher_features) and not self.teacher:
             raise ValueError("teacher_outputs and teacher_features need a teacher")
+        if self.pretrained_share and not (self.start_from and self.pretrained):
+            raise ValueError("pretrained_share needs both start_from and pretrained")
         if self.augment.pairs and self.schedule.batch % 2:
             raise ValueError("clean and degraded pairs need an even batch")
         if self.schedule.frozen_blocks and self.network.encoder != "dinov2":

@@ -83,7 +83,7 @@ class SegmentationTask:
         self.counts = self._data.counts
         self.samples_per_example = 2 if recipe.augment.pairs else 1
         network = DepthPolyp(recipe.network)
-        initialise(network, recipe.start_from, recipe.pretrained)
+        initialise(network, recipe.start_from, recipe.pretrained, recipe.pretrained_share)
         with torch.random.fork_rng():  # Whether the teacher has to be built must not change the adapters' start.
             teacher_channels = len(self._data[0].lesson["features"]) if recipe.loss.teacher_features else 0
         self.network: Network = network

@@ -61,13 +61,20 @@ def load_weights(path: Path) -> tuple[Network, int]:
     return network.eval(), header["input_px"]
 
 
-def initialise(network: Network, start_from: str | None, pretrained: str | None) -> None:
-    """Fill a new network from earlier weights or, failing those, its encoder from a pretrained one."""
+def initialise(network: Network, start_from: str | None, pretrained: str | None, pretrained_share: float = 0) -> None:
+    """Fill a new network from earlier weights or, failing those, its encoder from a pretrained one.
+
+    With both, the encoder goes `pretrained_share` of the way back, which undoes some of its fit to a few hospitals.
+    """
     if start_from:
         earlier, _ = load_weights(Path(start_from))
         if earlier.config != network.config:
             raise UsageError(f"{start_from}: its network ({earlier.config}) is not the recipe's ({network.config})")
         network.load_state_dict(earlier.state_dict())
+        if pretrained_share:
+            initialise(earlier, None, pretrained)
+            for tuned, plain in zip(network.parameters(), earlier.parameters(), strict=True):
+                tuned.data.lerp_(plain.data, pretrained_share)
     elif pretrained:
         tensors = _pretrained_tensors(pretrained)
         try:
