@@ -93,7 +93,7 @@ def add_screen(rgb: np.ndarray, maps: np.ndarray, rng: Rng) -> None:
     kind = rng.integers(4)
     colour: tuple[int, ...] = (0, 0, 0)
     if kind == 0:  # A banner.
-        x, y = rng.integers(side // 8), rng.integers(side)
+        x, y = int(rng.integers(side // 8)), int(rng.integers(side))
         hidden[y : y + side // 11, x : x + int(side * rng.uniform(0.4, 0.7))] = 1
         colour = (0, 0, int(rng.integers(120, 220)))
     elif kind == 1:  # A scope guide's inset, or the black box that hides one.
