@@ -1,3 +1,4 @@
+import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,10 +49,17 @@ class Clip:
     def video(self):
         return self.folder / "clip.mp4"
 
+    @property
+    def lens(self):
+        return self.folder / "lens.json"
+
 
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
     """Fifteen frames, 280 x 224, of one simulated polyp."""
     folder = tmp_path_factory.mktemp("simulated") / "seq1"
     scene = Simulation(seed=0, height_px=224, size_mm=10, shape="sessile").write_clip(folder, duration_s=3, fps=5)
+    focal_px = scene.endoscope.focal * 224
+    lens = {"model": "fisheye", "width": 280, "height": 224, "cx": 139.5, "cy": 111.5, "fx": focal_px, "fy": focal_px}
+    (folder / "lens.json").write_text(json.dumps(lens | {"k": [scene.endoscope.distortion]}))
     return Clip(folder, scene.polyps[0].size_mm)

@@ -138,7 +138,7 @@ def test_black_and_red_out_frames_show_no_polyp():
 
 
 def test_depth_maps_give_a_true_scale(clip, frames, plain):
-    analyzer = polypmeter.Analyzer()
+    analyzer = polypmeter.Analyzer(lens=clip.lens)
     for index, rgb in enumerate(frames):
         analyzer.feed(rgb, index / 5, depth_mm=read_depth_mm(clip.folder / f"depth/{index}.png", 0.01))
     size = analyzer.finish().polyps[0].size
@@ -148,7 +148,7 @@ def test_depth_maps_give_a_true_scale(clip, frames, plain):
 
 
 def test_a_folder_of_depth_maps_is_paired_by_frame_number(cli, clip, tmp_path):
-    command = "analyze", clip.video, "-o", tmp_path / "out", "--depth-unit-mm", 0.01, "--depth"
+    command = "analyze", clip.video, "-o", tmp_path / "out", "--lens", clip.lens, "--depth-unit-mm", 0.01, "--depth"
     assert cli(*command, clip.folder / "depth").status == 0
     (row,) = rows(tmp_path / "out/polyps.csv")
     assert row["scale_source"] == "depth"

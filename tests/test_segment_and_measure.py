@@ -34,7 +34,8 @@ def test_segment_never_overwrites_a_data_sets_masks(cli, clip):
 
 def test_measure_with_a_depth_map_gives_the_true_size(cli, clip):
     image, mask, depth = (clip.folder / name for name in ("images/10.jpg", "masks", "depth/10.png"))
-    result = cli("measure", image, "--mask", mask, "--depth", depth, "--depth-unit-mm", 0.01, "--json")
+    scale = "--depth", depth, "--depth-unit-mm", 0.01, "--lens", clip.lens
+    result = cli("measure", image, "--mask", mask, *scale, "--json")
     assert json.loads(result.out)["image"] == "10.jpg"
     ((size,),) = sizes(result)
     assert size["scale_source"] == "depth"

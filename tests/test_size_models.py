@@ -44,7 +44,7 @@ def write_workbook(path, rows):
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("sizes")
     cohort, release = home / "cohort", home / "Polyp-Size"
-    Simulation(seed=5, height_px=160, shape="sessile").write_cohort(cohort, Cohort(POLYPS - 2, extra=1))
+    Simulation(seed=5, height_px=224, shape="sessile").write_cohort(cohort, Cohort(POLYPS - 2, extra=1))
     (release / "Polyp_Size_Videos").mkdir(parents=True)
     for number in range(POLYPS):
         name, frames = f"Video{number + 1:02d}", [f"{number}-{i}" for i in range(4)]
