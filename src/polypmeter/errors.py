@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user: one line, with the cause and, where there is one, the remedy."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -31,3 +32,9 @@ class InputError(PolypmeterError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Raise UsageError, with the install line, unless the extra's top-level modules are there."""
+    if not all(map(find_spec, modules)):
+        raise UsageError(f"{purpose} needs the {extra} extra: pip install '.[{extra}]'")

@@ -15,6 +15,7 @@ LensName = Annotated[str, typer.Option("--lens", help="generic, cf-hq190l, anoth
 SizeModel = Annotated[Path | None, typer.Option(help="A size model file, in place of the bundled one.")]
 CalibrationFile = Annotated[Path | None, typer.Option("--calibration", help="A file from `calibrate size`.")]
 DepthUnit = Annotated[float | None, typer.Option(help="Millimetres for each unit of --depth.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, coreml or openvino.")]
 ViewBox = Annotated[
     str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The endoscope's view, if it is not found rightly.")
 ]
