@@ -23,7 +23,7 @@ _HUB_PARTS = {
 }
 
 
-class _Block(nn.Module):
+class Dinov2Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.heads = width // _HEAD_WIDTH
@@ -52,7 +52,7 @@ class Dinov2Trunk(nn.Module):
         self.class_token = nn.Parameter(torch.zeros(1, 1, width))
         self.positions: Tensor
         self.register_buffer("positions", 0.02 * torch.randn(1, width, _PRETRAINED_GRID, _PRETRAINED_GRID))
-        self.blocks = nn.ModuleList(_Block(width) for _ in range(blocks))
+        self.blocks = nn.ModuleList(Dinov2Block(width) for _ in range(blocks))
 
     def forward(self, x: Tensor) -> list[Tensor]:
         x = self.patches(x)

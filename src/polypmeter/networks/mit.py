@@ -46,7 +46,7 @@ class _PatchEmbedding(nn.Module):
         return self.norm(_channels_last(self.proj(x)))
 
 
-class _Attention(nn.Module):
+class ReducedAttention(nn.Module):
     def __init__(self, width: int, heads: int, reduction: int) -> None:
         super().__init__()
         self.heads, self.reduction = heads, reduction
@@ -65,7 +65,7 @@ class _Attention(nn.Module):
         return self.proj(mixed.transpose(1, 2).flatten(2)).reshape(x.shape)
 
 
-class _MixFeedForward(nn.Module):
+class MixFeedForward(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.fc1 = nn.Linear(width, 4 * width)
@@ -76,13 +76,13 @@ class _MixFeedForward(nn.Module):
         return self.fc2(functional.gelu(_channels_last(self.dwconv["dwconv"](_channels_first(self.fc1(x))))))
 
 
-class _Block(nn.Module):
+class MitBlock(nn.Module):
     def __init__(self, width: int, heads: int, reduction: int, drop_path: float) -> None:
         super().__init__()
         self.norm1 = nn.LayerNorm(width)
-        self.attn = _Attention(width, heads, reduction)
+        self.attn = ReducedAttention(width, heads, reduction)
         self.norm2 = nn.LayerNorm(width)
-        self.mlp = _MixFeedForward(width)
+        self.mlp = MixFeedForward(width)
         self.drop_path = drop_path
 
     def forward(self, x: Tensor) -> Tensor:
@@ -104,7 +104,7 @@ class MixTransformer(nn.Module):
         super().__init__()
         for i, (width, heads, reduction) in enumerate(zip(WIDTHS, _HEADS, _REDUCTIONS, strict=True)):
             embedding = _PatchEmbedding(WIDTHS[i - 1], width, 3, 2) if i else _PatchEmbedding(3, width, 7, 4)
-            blocks = (_Block(width, heads, reduction, _DROP_PATH * (2 * i + j) / 7) for j in range(2))
+            blocks = (MitBlock(width, heads, reduction, _DROP_PATH * (2 * i + j) / 7) for j in range(2))
             self.add_module(f"patch_embed{i + 1}", embedding)
             self.add_module(f"block{i + 1}", nn.Sequential(*blocks))
             self.add_module(f"norm{i + 1}", nn.LayerNorm(width))

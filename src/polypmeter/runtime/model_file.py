@@ -1,50 +1,72 @@
-"""Opens a model file, bundled or the user's, as an ONNX Runtime session with its record."""
+"""Opens a model file, bundled or the user's, as a session with its record."""
 
+import hashlib
 import json
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import onnxruntime
 from pydantic import ValidationError
 
 from polypmeter.errors import UsageError
+from polypmeter.runtime.devices import Session, open_session, session_options
 from polypmeter.runtime.records import METADATA_KEY, MODEL_FORMAT, RECORDS, Record, SegmenterRecord, SizeRecord
+from polypmeter.threads import threads
 
 BUNDLED = Path(__file__).parent / "models"
-_BUNDLED_NAMES = {SegmenterRecord: ("accurate", "depthpolyp"), SizeRecord: ("mpse",)}
+BUNDLED_NAMES = {SegmenterRecord: ("accurate", "depthpolyp"), SizeRecord: ("mpse",)}
 
 R = TypeVar("R", SegmenterRecord, SizeRecord)
 
 
-def open_model(model: str | Path, kind: type[R]) -> tuple[onnxruntime.InferenceSession, R]:
-    """`model` is a bundled model's name or a file. Sessions are shared: they hold no state."""
-    names = _BUNDLED_NAMES[kind]
+@dataclass(frozen=True)
+class Model(Generic[R]):
+    session: Session
+    record: R
+    device: str
+    sha256: str
+
+
+def model_path(model: str | Path, names: tuple[str, ...]) -> Path:
+    """`model` is one of the bundled models' `names`, or a file."""
     path = BUNDLED / f"{model}.onnx" if model in names else Path(model)
     if not path.is_file():
         raise UsageError(f"{model}: no such model; give {' or '.join(names)}, or a file that `polypmeter train` wrote")
-    session, record = _open(path.resolve(), path.stat().st_mtime_ns)
+    return path
+
+
+def open_model(model: str | Path, kind: type[R], device: str = "auto") -> Model[R]:
+    """Sessions are shared: they hold no state."""
+    path = model_path(model, BUNDLED_NAMES[kind])
+    session, record, device, sha256 = _open(path.resolve(), path.stat().st_mtime_ns, device, threads())
     if not isinstance(record, kind):
         option = "--model" if isinstance(record, SegmenterRecord) else "--size-model"
         raise UsageError(f"{model}: this is a {record.kind} model; pass it as {option}")
-    return session, record
+    return Model(session, record, device, sha256)
 
 
-@lru_cache(maxsize=4)
-def _open(path: Path, modified_ns: int) -> tuple[onnxruntime.InferenceSession, Record]:
-    onnxruntime.disable_telemetry_events()  # For callers who imported ONNX Runtime before polypmeter.
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    # Idle threads would otherwise spin on the cores that decoding and tracking need between two frames.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+def read_record(path: Path) -> Record:
+    return _open(path.resolve(), path.stat().st_mtime_ns, "cpu", threads())[1]
+
+
+@lru_cache(maxsize=6)
+def _open(path: Path, modified_ns: int, device: str, thread_count: int) -> tuple[Session, Record, str, str]:
+    content = path.read_bytes()
     try:
-        session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
-        fields = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
-    except Exception:  # ONNX Runtime's errors share no narrower base.
+        session, device = open_session(content, device, thread_count)
+        reader = session
+        if not isinstance(reader, onnxruntime.InferenceSession):
+            reader = onnxruntime.InferenceSession(content, session_options(1), providers=["CPUExecutionProvider"])
+        fields = json.loads(reader.get_modelmeta().custom_metadata_map[METADATA_KEY])
+    except UsageError:
+        raise
+    except Exception:  # The runtimes' errors share no narrower base.
         raise UsageError(f"{path}: not a polypmeter model; use the model.onnx that `polypmeter train` wrote") from None
     if fields.get("format", 0) > MODEL_FORMAT:
         raise UsageError(f"{path}: model format {fields['format']} is newer than this release reads; upgrade it")
     try:
-        return session, RECORDS.validate_python(fields)
+        return session, RECORDS.validate_python(fields), device, hashlib.sha256(content).hexdigest()
     except ValidationError as error:
         raise UsageError(f"{path}: the model's record is damaged ({error.errors()[0]['msg']})") from None

@@ -9,6 +9,7 @@ from polypmeter.results import ScaleSource
 
 METADATA_KEY = "polypmeter"
 MODEL_FORMAT = 1
+SEGMENTER_OUTPUTS = ("probability", "inverse_depth")
 Aggregation = Literal["percentile-75", "median", "top-3", "weighted"]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from polypmeter.media.masks import resize, to_polygons
 from polypmeter.media.view import View
 from polypmeter.runtime.model_file import open_model
-from polypmeter.runtime.records import SegmenterRecord
+from polypmeter.runtime.records import SEGMENTER_OUTPUTS, SegmenterRecord
 
 _SMALLEST_REGION_SHARE = 0.0004
 _BLACK = 8
@@ -32,14 +32,16 @@ class Prediction:
 
 
 class Segmenter:
-    def __init__(self, model: str | Path = "accurate") -> None:
-        self._session, self.record = open_model(model, SegmenterRecord)
+    def __init__(self, model: str | Path = "accurate", device: str = "auto") -> None:
+        self.model = open_model(model, SegmenterRecord, device)
+        self.record = self.model.record
 
     def predict(self, view_rgb: np.ndarray) -> Prediction:
         """`view_rgb` is what `View.cut_out` gives."""
         square = resize(view_rgb, self.record.input_px, self.record.input_px)
-        probability, inverse_depth = self._session.run(None, {"rgb": square.transpose(2, 0, 1)[None] / np.float32(255)})
-        shows_something = square.max() > _BLACK and square.std((0, 1)).max() > 1
+        rgb = np.ascontiguousarray(square.transpose(2, 0, 1))[None] / np.float32(255)
+        probability, inverse_depth = self.model.session.run(SEGMENTER_OUTPUTS, {"rgb": rgb})
+        shows_something = square.max() > _BLACK and cv2.meanStdDev(square)[1].max() > 1
         return Prediction(probability[0, 0] * shows_something, inverse_depth[0, 0])
 
     def regions(self, prediction: Prediction, view: View) -> list[Region]:

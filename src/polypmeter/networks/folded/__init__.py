@@ -1,0 +1,1 @@
+"""Trained networks, rearranged to run fast on one image."""
