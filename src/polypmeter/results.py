@@ -112,7 +112,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Settings:
-    """What a result was made with. `size_model_id` tells apart size models of one name."""
+    """What a result was made with. The ids tell apart models of one name."""
 
     model: str
     size_model: str
@@ -120,6 +120,9 @@ class Settings:
     lens: str
     calibration: str | None
     min_confidence: float
+    model_id: str = ""
+    device: str = "cpu"
+    every_frame: bool = True
 
 
 @dataclass(frozen=True, eq=False)

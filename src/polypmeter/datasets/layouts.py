@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from polypmeter.datasets.tables import read_table
 from polypmeter.errors import InputError
 from polypmeter.media.files import STILL_SUFFIXES, list_files, natural_key
 from polypmeter.media.masks import MaskIndex, read_mask
 from polypmeter.media.stills import read_image
+from polypmeter.media.tables import read_table
 
 # Image folder to mask folder: Kvasir-SEG and plain sets, PolypGen (images_C1, images_seq1), CVC-ClinicDB.
 _FOLDER_PAIRS = ((r"images(_.+)?", r"masks\1"), (r"original", "ground truth"))

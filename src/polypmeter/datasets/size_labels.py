@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from polypmeter.datasets.tables import read_table
 from polypmeter.errors import InputError
+from polypmeter.media.tables import read_table
 
 # The open ends of the first and last class are closed at sizes that few polyps pass.
 CLASSES_MM = {"<5mm": (2.0, 5.0), "5-10mm": (5.0, 10.5), "11-20mm": (10.5, 20.5), ">20mm": (20.5, 35.0)}

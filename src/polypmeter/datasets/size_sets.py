@@ -8,11 +8,11 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from polypmeter.datasets.layouts import Example
-from polypmeter.datasets.names import Names
 from polypmeter.datasets.size_labels import LabelledRow, SizeLabel, read_size_labels
 from polypmeter.datasets.splits import Split
 from polypmeter.errors import InputError
 from polypmeter.media.files import STILL_SUFFIXES, VIDEO_SUFFIXES, list_files
+from polypmeter.media.names import Names
 
 FOLDS = 5
 _POLYP_SIZE_TABLE = "Polyp_Size_Lab*"  # Released as Polyp_Size_Lables.csv.

@@ -13,7 +13,7 @@ from polypmeter.evaluation.predictors import ModelPredictor
 from polypmeter.media.files import STILL_SUFFIXES, list_files
 from polypmeter.media.stills import read_depth_mm, read_image
 from polypmeter.progress import track
-from polypmeter.reports.tables import Row
+from polypmeter.reports.csv_files import Row
 
 C3VD_UNIT_MM = 100 / 65535
 _STRIDE = 4

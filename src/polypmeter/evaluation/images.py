@@ -12,7 +12,7 @@ from polypmeter.evaluation.metrics import METRICS, PAPER_PX, PAPER_THRESHOLD
 from polypmeter.evaluation.predictors import Predictor
 from polypmeter.media.masks import resize, resize_mask
 from polypmeter.progress import track
-from polypmeter.reports.tables import Row
+from polypmeter.reports.csv_files import Row
 
 CLEAN, DEGRADED = "clean", "degraded"
 PROTOCOLS = {

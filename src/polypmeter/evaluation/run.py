@@ -10,10 +10,10 @@ from polypmeter.evaluation.images import CLEAN, image_rows, score_images, summar
 from polypmeter.evaluation.predictors import Predictor
 from polypmeter.evaluation.sizes.steadiness import steadiness
 from polypmeter.evaluation.videos import SWEEP, ScoredVideo, video_row
+from polypmeter.media.picture_files import FrameFolder
 from polypmeter.media.stills import write_image
-from polypmeter.media.video import FrameFolder
 from polypmeter.progress import track
-from polypmeter.reports.tables import Row
+from polypmeter.reports.csv_files import Row
 from polypmeter.runtime.segmenter import Segmenter
 from polypmeter.sizing.sizer import Sizer
 

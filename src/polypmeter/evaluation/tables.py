@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from polypmeter.evaluation.images import PROTOCOLS
-from polypmeter.reports.tables import Row, write_csv
+from polypmeter.reports.csv_files import Row, write_csv
 
 SCORES_FORMAT = 1
 

@@ -13,11 +13,11 @@ from polypmeter.datasets.layouts import Example
 from polypmeter.errors import InputError
 from polypmeter.evaluation.metrics import dice
 from polypmeter.media.masks import from_polygons, to_polygons
-from polypmeter.media.video import FrameFolder
+from polypmeter.media.picture_files import FrameFolder
 from polypmeter.pipeline.analyzer import Analyzer
 from polypmeter.pipeline.recordings import run
+from polypmeter.reports.csv_files import Row
 from polypmeter.reports.frames import by_frame
-from polypmeter.reports.tables import Row
 from polypmeter.results import Analysis
 
 SWEEP = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
@@ -57,7 +57,7 @@ class ScoredVideo:
     @classmethod
     def analyse(cls, frames: Sequence[Example], model: str, fps: float) -> "ScoredVideo":
         recording = FrameFolder(frames[0].image.parent, fps, [frame.image for frame in frames])
-        analysis = run(Analyzer(model=model, min_confidence=0), recording, f"Tracking {frames[0].video}")
+        analysis = run(Analyzer(model=model, min_confidence=0), recording, every_frame=True)
         if analysis.problem:
             raise InputError(recording.path, analysis.problem)
         return cls(analysis, number_polyps([_outlines(frame.read()[1]) for frame in frames]), fps)

@@ -9,6 +9,7 @@ from polypmeter.errors import InputError
 STILL_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".mpg", ".mpeg", ".m2v", ".ts", ".mts", ".m2ts", ".wmv", ".webm", ".mxf"}
+    | {".asf", ".dv", ".flv", ".h264", ".hevc", ".m2p", ".m2t", ".mjpeg", ".vob"}
 )
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from polypmeter.errors import InputError
 from polypmeter.media.files import STILL_SUFFIXES, list_files
-from polypmeter.media.video import FrameFolder, Recording
+from polypmeter.media.picture_files import FrameFolder
+from polypmeter.media.recording import Recording
 
 
 class FrameMaps:
@@ -26,6 +27,9 @@ class FrameMaps:
                 raise InputError(file, f"{self._files[number].name} is for frame {number} too; remove one")
         if not self._files:
             raise InputError(folder, "it holds no maps named by frame, such as 000042.png")
+
+    def has(self, index: int) -> bool:
+        return self._key(index) in self._files
 
     def of(self, index: int) -> np.ndarray | None:
         """The map of the frame that was just read, turned and stretched as that frame was."""

@@ -10,6 +10,7 @@ from polypmeter.errors import UsageError
 from polypmeter.media.masks import from_polygons, resize, to_polygons
 
 _WORKING_PX = 320
+_LEAST_HALVED_PX = 288
 _SMALLEST_VIEW_SHARE = 0.04
 _LIT_FRAME_SHARE = 0.12
 
@@ -55,6 +56,22 @@ class View:
         """For each pixel of the box, how far inside the view it lies."""
         return cv2.distanceTransform(np.pad(self.mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
 
+    @cached_property
+    def reduced(self) -> "View":
+        """The same view, halved for as long as that leaves more pixels than the networks take."""
+        mask = halved(self.mask.astype(np.uint8) * 255) > 127
+        return self if mask.shape == self.mask.shape else View((0, 0, *mask.shape[::-1]), mask)
+
+    def cut_out_reduced(self, rgb: np.ndarray) -> np.ndarray:
+        """`cut_out` at the size of `reduced`."""
+        return self.cut_out(rgb) if self.reduced is self else self.reduced.cut_out(halved(self.crop(rgb)))
+
+    def enlarged(self, points_xy: np.ndarray) -> np.ndarray:
+        """Pixels (N, 2) of `reduced`, in this view's box."""
+        factor = self.height // self.reduced.height
+        # Each stands for a block, and the block's side that faces outwards is the outline.
+        return (points_xy * factor + (factor - 1) * (points_xy > points_xy.mean(0))).astype(np.int32)
+
     def crop(self, pixels: np.ndarray) -> np.ndarray:
         """The view's box of a frame-sized array."""
         x0, y0, x1, y1 = self.box_xyxy
@@ -79,11 +96,12 @@ class ViewFinder:
         self._votes: np.ndarray | None = None
         self._shape = (0, 0)
         self.lit_frames = 0
+        self._found: tuple[np.ndarray, View] | None = None
 
     def add(self, rgb: np.ndarray) -> None:
         self._shape = rgb.shape[:2]
         scale = min(1.0, _WORKING_PX / min(self._shape))
-        tissue = _tissue(resize(rgb, round(rgb.shape[1] * scale), round(rgb.shape[0] * scale)))
+        tissue = _tissue(resize(halved(rgb), round(rgb.shape[1] * scale), round(rgb.shape[0] * scale)))
         if tissue.mean() >= _SMALLEST_VIEW_SHARE:
             self._votes = tissue.astype(np.int32) if self._votes is None else self._votes + tissue
             self.lit_frames += 1
@@ -95,9 +113,19 @@ class ViewFinder:
         region = _largest_region(self._votes > _LIT_FRAME_SHARE * self.lit_frames)
         if region is None:
             return None
-        height, width = self._shape
-        points = cv2.findNonZero(cv2.compare(resize(region * 255, width, height), 127, cv2.CMP_GT))
-        return View.from_polygon(cv2.convexHull(points).reshape(-1, 2))
+        if self._found is None or not np.array_equal(region, self._found[0]):
+            height, width = self._shape
+            points = np.concatenate(to_polygons(resize(region * 255, width, height) > 127))
+            self._found = region, View.from_polygon(cv2.convexHull(points).reshape(-1, 2))
+        return self._found[1]
+
+
+def halved(pixels: np.ndarray) -> np.ndarray:
+    """Averaging whole blocks of four is many times faster than any other shrinking, so it goes first."""
+    while min(pixels.shape[:2]) >= 2 * _LEAST_HALVED_PX:
+        height, width = (side // 2 for side in pixels.shape[:2])
+        pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return pixels
 
 
 def find_view(rgb: np.ndarray) -> View:

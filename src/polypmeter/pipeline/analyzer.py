@@ -37,11 +37,16 @@ class Analyzer:
         size_model: str | Path | None = None,
         calibration: str | Path | None = None,
         view_xyxy: tuple[int, int, int, int] | None = None,
+        device: str = "auto",
     ) -> None:
         if not 0 <= min_confidence <= 1:
             raise UsageError(f"the least confidence must be from 0 to 1, not {min_confidence}")
         view = None if view_xyxy is None else View.from_box(view_xyxy)
-        segmenter, self._sizer, self._lens = Segmenter(model), Sizer(size_model, calibration), load_lens(lens)
+        segmenter, self._sizer, self._lens = (
+            Segmenter(model, device),
+            Sizer(size_model, calibration, device),
+            load_lens(lens),
+        )
         self._settings = Settings(
             model=segmenter.record.name,
             size_model=self._sizer.record.name,
@@ -49,6 +54,8 @@ class Analyzer:
             lens=Path(lens).name,
             calibration=Path(calibration).name if calibration else None,
             min_confidence=min_confidence,
+            model_id=segmenter.record.weights_id,
+            device=segmenter.model.device,
         )
         self._follower = Follower(segmenter, view)
         self._polyps: list[Polyp] = []
@@ -69,14 +76,18 @@ class Analyzer:
         """
         rgb = as_rgb(rgb)
         scale = Scale(rgb.shape, depth_mm, distance_mm, reference)
-        found = self._follower.feed(rgb, time_s, partial(scale.measure, lens=self._lens))
+        is_given = any(given is not None for given in (depth_mm, distance_mm, reference))
+        found = self._follower.feed(rgb, time_s, partial(scale.measure, lens=self._lens) if is_given else None)
         self._polyps += self._report(self._follower.ended)
         self._follower.ended.clear()
         return [detection for detection, _ in found]
 
-    def finish(self) -> Analysis:
-        """The polyps of all frames so far, numbered from 1. More frames may follow."""
-        polyps = sorted(self._polyps + self._report(self._follower.live.values()), key=lambda polyp: polyp.id)
+    def finish(self, *, still: bool = False) -> Analysis:
+        """The polyps of all frames so far, numbered from 1. More frames may follow.
+
+        With `still`, an outline need not last: its own confidence decides.
+        """
+        polyps = sorted(self._polyps + self._report(self._follower.live.values(), still), key=lambda polyp: polyp.id)
         return Analysis(
             self._follower.source,
             tuple(replace(polyp, id=number) for number, polyp in enumerate(polyps, 1)),
@@ -84,10 +95,10 @@ class Analyzer:
             self._follower.view.polygon if self._follower.view else None,
         )
 
-    def _report(self, tracks: Iterable[Followed]) -> list[Polyp]:
+    def _report(self, tracks: Iterable[Followed], still: bool = False) -> list[Polyp]:
         polyps, view = [], self._follower.view
         for followed in tracks:
-            confidence = round(followed.track.confidence, 3)
+            confidence = round(followed.detections[-1].confidence if still else followed.track.confidence, 3)
             if confidence < self._settings.min_confidence:
                 continue
             chosen = followed.views.chosen()

@@ -65,8 +65,9 @@ class Follower:
         view = self._follow_view(rgb, time_s)
         if view is None:
             return []
-        view_rgb = view.cut_out(rgb)
-        regions, inverse_depth = outline(self._segmenter, view_rgb, view, mask, inverse_depth)
+        given = mask is not None or inverse_depth is not None
+        small, view_rgb = (view, view.cut_out(rgb)) if given else (view.reduced, view.cut_out_reduced(rgb))
+        regions, inverse_depth = outline(self._segmenter, view_rgb, small, mask, inverse_depth)
         sightings = [Sighting.of(view_rgb, region.polygon, region.confidence) for region in regions]
         motion = self._motion.step(view_rgb, needed=bool(self._tracker.live))
         tracks, ended = self._tracker.step(sightings, motion, time_s, self.interval_s)
@@ -74,10 +75,11 @@ class Follower:
 
         found, index = [], self._frames - 1
         for region, track in zip(regions, tracks, strict=True):
-            detection = Detection(index, time_s, (region.polygon + view.origin_xy,), region.confidence, track.number)
-            inside = from_polygons([region.polygon], view.mask.shape)
-            measured = measure(inside, view) if measure else {}
-            seen = PolypView.of(view_rgb, view, inside, inverse_depth, measured, region.confidence)
+            polygon = region.polygon if given else view.enlarged(region.polygon)
+            detection = Detection(index, time_s, (polygon + view.origin_xy,), region.confidence, track.number)
+            measured = measure(from_polygons([polygon], view.mask.shape), view) if measure else {}
+            inside = from_polygons([region.polygon], small.mask.shape)
+            seen = PolypView.of(view_rgb, small, inside, inverse_depth, measured, region.confidence)
             followed = self.live.setdefault(track, Followed(track))
             followed.detections.append(detection)
             followed.views.add(seen, index, time_s, self.interval_s)

@@ -19,9 +19,9 @@ from polypmeter.sizing.sizer import Sizer
 from polypmeter.sizing.views import PolypView
 
 
-def segment(image: np.ndarray | PathName, *, model: str | Path = "accurate") -> Segmentation:
+def segment(image: np.ndarray | PathName, *, model: str | Path = "accurate", device: str = "auto") -> Segmentation:
     """Outline the polyps in an image file or an (H, W, 3) RGB uint8 array. All maps are 0 outside the view."""
-    return segment_with(Segmenter(model), as_rgb(image))
+    return segment_with(Segmenter(model, device), as_rgb(image))
 
 
 def segment_with(segmenter: Segmenter, rgb: np.ndarray) -> Segmentation:
@@ -43,6 +43,7 @@ def measure(
     model: str | Path = "accurate",
     size_model: str | Path | None = None,
     calibration: str | Path | None = None,
+    device: str = "auto",
 ) -> list[Measurement]:
     """Size each polyp in an image, largest mask first. Without a `mask`, the model outlines them.
 
@@ -50,7 +51,8 @@ def measure(
     `distance_mm`, from the lens to the polyp's surface at its centroid; or `reference`, (x1, y1, x2, y2, mm) of an
     object beside the polyp.
     """
-    segmenter, sizer, optics, rgb = Segmenter(model), Sizer(size_model, calibration), load_lens(lens), as_rgb(image)
+    segmenter, sizer = Segmenter(model, device), Sizer(size_model, calibration, device)
+    optics, rgb = load_lens(lens), as_rgb(image)
     scale = Scale(rgb.shape, depth_mm, distance_mm, reference)
     view = find_view(rgb)
     view_rgb = view.cut_out(rgb)

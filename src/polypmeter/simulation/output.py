@@ -12,7 +12,7 @@ import numpy as np
 from polypmeter.media.stills import write_image
 from polypmeter.media.video_writer import VideoWriter
 from polypmeter.progress import track
-from polypmeter.reports.tables import write_csv
+from polypmeter.reports.csv_files import write_csv
 from polypmeter.simulation.camera import Camera, SimulatedFrame
 from polypmeter.simulation.cohort import TIMES_S, Cohort, linger
 from polypmeter.simulation.paths import clip_path, random_view

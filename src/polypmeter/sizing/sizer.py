@@ -24,8 +24,11 @@ def views_with(source: ScaleSource, views: Sequence[PolypView]) -> list[PolypVie
 
 
 class Sizer:
-    def __init__(self, size_model: str | Path | None = None, calibration: str | Path | None = None) -> None:
-        self._session, self.record = open_model(size_model or DEFAULT_SIZE_MODEL, SizeRecord)
+    def __init__(
+        self, size_model: str | Path | None = None, calibration: str | Path | None = None, device: str = "auto"
+    ) -> None:
+        self.model = open_model(size_model or DEFAULT_SIZE_MODEL, SizeRecord, device)
+        self.record = self.model.record
         self._calibration = load_calibration(Path(calibration)) if calibration else None
         self._learned: WeakKeyDictionary[PolypView, float] = WeakKeyDictionary()
 
@@ -44,7 +47,7 @@ class Sizer:
         else:
             size_mm, lens_doubt = np.median([view.measured[source] for view in views], 0).tolist()
         # A size model calibrated without depth maps knows the errors of its own answers alone.
-        record = self.record if source in self.record.tracks else open_model(DEFAULT_SIZE_MODEL, SizeRecord)[1]
+        record = self.record if source in self.record.tracks else open_model(DEFAULT_SIZE_MODEL, SizeRecord).record
         correction = (record.stills if len(views) == 1 else record.tracks)[source]
         size_mm, calibrated_on = correction.apply(size_mm), correction.calibrated_on
         reach = np.hypot(_reach(correction), lens_doubt)
@@ -62,7 +65,7 @@ class Sizer:
         """MPSE's own answer for one view, before any correction."""
         if view not in self._learned:
             inputs = {name: value[None] for name, value in view.inputs(self.record.input_px)._asdict().items()}
-            self._learned[view] = math.exp(self._session.run(["log_mm"], inputs)[0].item())
+            self._learned[view] = math.exp(self.model.session.run(["log_mm"], inputs)[0].item())
         return self._learned[view]
 
 

@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from polypmeter.datasets.size_sets import SizedPolyp
 from polypmeter.evaluation.metrics import bootstrap
-from polypmeter.reports.tables import Row
+from polypmeter.reports.csv_files import Row
 from polypmeter.results import SIZE_CLASSES, Size, size_class
 
 # MPSE's cuts, not the guidelines' 5.5 and 9.5: a polyp is positive at 5.0 or 10.0 mm and over.

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from polypmeter.datasets.names import Names
 from polypmeter.datasets.size_labels import VIDEO_COLUMNS, LabelledRow, read_size_labels
 from polypmeter.errors import InputError
-from polypmeter.reports.result_json import RESULT_FORMAT
-from polypmeter.reports.tables import Row
+from polypmeter.media.names import Names
+from polypmeter.reports.csv_files import Row
 from polypmeter.results import ScaleSource
 from polypmeter.runtime.records import Correction
 from polypmeter.sizing.calibration import Calibration
 from polypmeter.sizing.conformal import FEWEST_POLYPS, fit_correction
+from polypmeter.store.schema import RESULT_FORMAT
 
 _FOLDS = 10
 _FEWEST_TO_FIT = 3

@@ -17,8 +17,8 @@ from polypmeter.evaluation.metrics import dice
 from polypmeter.evaluation.sizes.simulated_scales import simulated_scales
 from polypmeter.media.frame_maps import FrameMaps
 from polypmeter.media.masks import from_polygons, read_mask, resize
+from polypmeter.media.opening import open_recording
 from polypmeter.media.stills import read_depth_mm
-from polypmeter.media.video import open_recording
 from polypmeter.media.view import find_view
 from polypmeter.pipeline.analyzer import MIN_CONFIDENCE
 from polypmeter.pipeline.follower import Follower, Measure, outline

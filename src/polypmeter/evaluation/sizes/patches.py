@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from polypmeter.evaluation.depth import C3VD_UNIT_MM
 from polypmeter.media.stills import read_depth_mm, read_image
 from polypmeter.media.view import find_view
-from polypmeter.reports.tables import Row
+from polypmeter.reports.csv_files import Row
 from polypmeter.sizing.lens_files import PRESETS
 from polypmeter.sizing.scale import Scale
 

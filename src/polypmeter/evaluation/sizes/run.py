@@ -10,7 +10,7 @@ from polypmeter.evaluation.sizes.agreement import Estimate, agreement_rows, chan
 from polypmeter.evaluation.sizes.baselines import cross_fitted, predictors
 from polypmeter.evaluation.sizes.observing import Observer
 from polypmeter.evaluation.sizes.plots import write_plots
-from polypmeter.reports.tables import Row
+from polypmeter.reports.csv_files import Row
 from polypmeter.results import SIZE_CLASSES, size_class
 from polypmeter.sizing.sizer import MOST_TRUSTED_FIRST, Sizer, views_with
 

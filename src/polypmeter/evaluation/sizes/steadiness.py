@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polypmeter.media.video import Recording
+from polypmeter.media.recording import Recording
 from polypmeter.pipeline.follower import Follower
-from polypmeter.reports.tables import Row
+from polypmeter.reports.csv_files import Row
 from polypmeter.runtime.segmenter import Segmenter
 from polypmeter.sizing.sizer import Sizer
 from polypmeter.sizing.views import GoodViews, PolypView

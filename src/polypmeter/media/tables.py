@@ -8,6 +8,7 @@ from pathlib import Path
 
 from polypmeter.errors import InputError
 from polypmeter.media.files import require_file
+from polypmeter.media.limits import check_table
 
 Rows = list[list[str]]
 
@@ -18,6 +19,7 @@ def read_table(path: Path, *columns: str | tuple[str, ...]) -> list[dict[str, st
     Keys are lower case, with an underscore for spaces and brackets: `Size (mm)` is `size_mm`.
     """
     require_file(path)
+    check_table(path, path.stat().st_size)
     choices = [{column} if isinstance(column, str) else set(column) for column in columns]
     # The content decides, not the suffix: Polyp-Size's table is a workbook named .csv.
     for rows in _sheets(path) if zipfile.is_zipfile(path) else _text_readings(path):
@@ -28,8 +30,12 @@ def read_table(path: Path, *columns: str | tuple[str, ...]) -> list[dict[str, st
     raise InputError(path, f"no row names the columns that are needed: {wanted}")
 
 
+def column_key(heading: str) -> str:
+    return re.sub(r"[\s()\[\]_]+", "_", heading.casefold()).strip("_")
+
+
 def _keys(row: list[str]) -> list[str]:
-    return [re.sub(r"[\s()\[\]_]+", "_", cell.casefold()).strip("_") for cell in row]
+    return list(map(column_key, row))
 
 
 def _text_readings(path: Path) -> Iterator[Rows]:
@@ -45,14 +51,21 @@ def _sheets(path: Path) -> list[Rows]:
     import openpyxl
 
     try:
+        with zipfile.ZipFile(path) as archive:
+            check_table(path, sum(part.file_size for part in archive.infolist()))
         with path.open("rb") as file:
             book = openpyxl.load_workbook(file, data_only=True)
     except (KeyError, ValueError, OSError, zipfile.BadZipFile):
         raise InputError(path, "not an XLSX workbook; save it as that, or as CSV UTF-8") from None
-    return [[["" if cell is None else str(cell).strip() for cell in row] for row in s.values] for s in book.worksheets]
+    return [
+        [["" if cell is None else str(cell).removesuffix(" 00:00:00").strip() for cell in row] for row in s.values]
+        for s in book.worksheets
+    ]
 
 
 def _below(path: Path, header: list[str], rows: Rows, start: int) -> list[dict[str, str]]:
+    if twice := [key for key in header if key and header.count(key) > 1]:
+        raise InputError(path, f"two columns are named {twice[0]}; rename one")
     records = []
     for number, row in enumerate(rows[start:], start + 1):
         if any(row[len(header) :]):

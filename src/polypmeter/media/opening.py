@@ -1,0 +1,27 @@
+"""From a path to the kind of recording that it is."""
+
+from pathlib import Path
+
+from polypmeter.errors import InputError
+from polypmeter.media.dicom_files import frame_count, holds_video_stream, is_dicom, read_header
+from polypmeter.media.files import STILL_SUFFIXES, require_file
+from polypmeter.media.picture_files import FrameFolder, StillFile
+from polypmeter.media.recording import Recording
+from polypmeter.media.video import VideoFile
+
+
+def open_recording(path: Path, fps: float | None = None) -> Recording:
+    """`fps` is for frames that have no times of their own."""
+    if path.is_dir():
+        if fps is None:
+            raise InputError(path, "a folder of frames needs a frame rate (fps)")
+        return FrameFolder(path, fps)
+    require_file(path)
+    if not is_dicom(path):
+        return StillFile(path) if path.suffix.lower() in STILL_SUFFIXES else VideoFile(path)
+    from polypmeter.media.dicom_video import DicomFrames, DicomVideo
+
+    header = read_header(path)
+    if not frame_count(header):
+        raise InputError(path, "this DICOM file holds no pictures")
+    return DicomVideo(path, header) if holds_video_stream(header) else DicomFrames(path, header, fps)
