@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from polypmeter.pipeline.recordings import analyze
     from polypmeter.pipeline.stills import measure, segment
     from polypmeter.results import Analysis, Detection, Measurement, Polyp, Segmentation, Size
+    from polypmeter.store.result import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,16 +32,22 @@ __all__ = [
     "Size",
     "UsageError",
     "analyze",
+    "load",
     "measure",
     "segment",
 ]
 
-_PIPELINE = {"Analyzer": "analyzer", "analyze": "recordings", "measure": "stills", "segment": "stills"}
+_MODULES = {
+    "Analyzer": "pipeline.analyzer",
+    "analyze": "pipeline.recordings",
+    "load": "store.result",
+    "measure": "pipeline.stills",
+    "segment": "pipeline.stills",
+}
 
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that `polypmeter --help` does not wait for OpenCV and ONNX Runtime."""
     if name not in __all__:
         raise AttributeError(f"module 'polypmeter' has no attribute {name!r}")
-    module = f"pipeline.{_PIPELINE[name]}" if name in _PIPELINE else "results"
-    return getattr(importlib.import_module(f"polypmeter.{module}"), name)
+    return getattr(importlib.import_module(f"polypmeter.{_MODULES.get(name, 'results')}"), name)

@@ -1,6 +1,7 @@
 """Sizes and times in plain words."""
 
 from polypmeter.results import Polyp, Size
+from polypmeter.store.findings import Finding
 
 DISCLAIMER = "For research, not a medical device."
 CLASS_WORDS = {"<=5": "5 mm or less", "6-9": "6 to 9 mm", "10-19": "10 to 19 mm", ">=20": "20 mm or more"}
@@ -9,6 +10,12 @@ SCALE_WORDS = {
     "depth": "A depth map that you gave.",
     "distance": "A distance that you gave.",
     "reference": "An object of known length that you marked.",
+}
+ORIGIN_WORDS = {
+    "split": "split from another track",
+    "added": "added by the reviewer",
+    "earlier analysis": "found by an earlier analysis, and matching no polyp of this one",
+    "earlier recording": "seen in another video that had this name",
 }
 _DECISIONS_MM = {5.5: "5 mm or less", 9.5: "10 mm or more"}
 
@@ -51,3 +58,19 @@ def polyp_line(polyp: Polyp) -> str:
     return (
         f"polyp {polyp.id}, {clock(polyp.first_s)} to {clock(polyp.last_s)}: {sizing_words(polyp.size, polyp.reason)}"
     )
+
+
+def review_words(finding: Finding) -> str:
+    if not finding.event:
+        return "Not reviewed."
+    notes = finding.notes
+    state = f"merged into polyp {finding.merged_into}" if finding.merged_into else finding.review
+    parts = {
+        "Review": f"{state} ({finding.event.reviewer})",
+        "Origin": ORIGIN_WORDS.get(finding.origin),
+        "Measured": notes.measured_mm and f"{notes.measured_mm:g} mm {notes.measured_by}".strip(),
+        "Paris class": notes.paris,
+        "Location": notes.location,
+        "Note": notes.note,
+    }
+    return " ".join(f"{name}: {words.rstrip('.')}." for name, words in parts.items() if words)

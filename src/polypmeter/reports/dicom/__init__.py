@@ -1,0 +1,1 @@
+"""DICOM outputs. They need the `dicom` extra."""

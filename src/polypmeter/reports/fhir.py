@@ -1,0 +1,89 @@
+"""fhir.json: an R4 bundle of a DiagnosticReport, the Device that computed it, and an Observation for each size."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from polypmeter.reports import terms
+from polypmeter.reports.wording import DISCLAIMER, review_words
+from polypmeter.results import Size
+from polypmeter.store.files import digest, write_json
+from polypmeter.store.findings import Finding
+from polypmeter.store.manifest import identifier
+from polypmeter.store.result import Kept
+
+Fields = dict[str, Any]
+_SNOMED, _UCUM = "http://snomed.info/sct", "http://unitsofmeasure.org"
+
+
+def write_fhir(path: Path, name: str, kept: Kept, findings: Sequence[Finding], metadata: Mapping[str, str]) -> None:
+    entries: list[Fields] = []
+
+    def add(kind: str, key: str, fields: Fields) -> Fields:
+        url = uuid.UUID(digest(kept.job_id, name, kind, key), version=4).urn
+        entries.append({"fullUrl": url, "resource": {"resourceType": kind, **fields}})
+        return {"reference": url}
+
+    settings = kept.analysis.settings
+    versions = f"polypmeter {kept.release}", f"{settings.model} {settings.model_id}".strip(), settings.size_model
+    software = {"deviceName": [{"name": "polypmeter", "type": "model-name"}]}
+    device = add("Device", "", software | {"version": [{"value": version} for version in versions]})
+    about: Fields = {}
+    if patient := identifier(metadata, "patient"):
+        about["subject"] = add("Patient", "", {"identifier": [{"value": patient}]})
+
+    results = []
+    for finding in filter(lambda finding: finding.in_recording, findings):
+        common = about | {"code": _concept(terms.LARGEST_DIMENSION), "bodySite": _concept(terms.COLON)}
+        common |= {"note": [{"text": f"Polyp {finding.number}. {review_words(finding)}"}]}
+        sizes: dict[str, Fields] = {}
+        if polyp := finding.polyp:
+            sizes["model"] = _computed(polyp.size, polyp.reason, finding) | {"device": device}
+        if finding.review == "accepted" and (not polyp or finding.size != polyp.size):
+            sizes["reviewed"] = _computed(finding.size, finding.reason, finding) | {"device": device}
+        if measured_mm := finding.notes.measured_mm:
+            method = f"Measured: {finding.notes.measured_by or 'method not given'}"
+            sizes["measured"] = {"valueQuantity": _mm(measured_mm), "method": {"text": method}}
+        for kind, fields in sizes.items():
+            stands = kind != "model" or "reviewed" not in sizes
+            status = "final" if finding.review == "accepted" and stands else "preliminary"
+            named = {"identifier": [{"value": f"{name}/{finding.number}/{kind}"}]}
+            named_status = named | {"status": status if finding.counts else "entered-in-error"}
+            results.append(add("Observation", f"{finding.number}/{kind}", common | fields | named_status))
+
+    count, problem = sum(finding.counts for finding in findings), kept.analysis.problem
+    report = about | {"code": {"text": "Polyps in a colonoscopy recording, found and sized by software"}}
+    report |= {"identifier": [{"value": value} for value in (name, identifier(metadata, "procedure")) if value]}
+    report |= {"status": "partial" if problem else "preliminary"}
+    report |= {"conclusion": f"Polyps: {count}. {f'Incomplete: {problem}. ' if problem else ''}{DISCLAIMER}"}
+    if count:
+        report |= {"conclusionCode": [_concept(terms.POLYP)]}
+    add("DiagnosticReport", "", report | ({"result": results} if results else {}))
+    tag = {"tag": [{"system": "urn:polypmeter:format", "code": "1"}]}
+    write_json(path, {"resourceType": "Bundle", "meta": tag, "type": "collection", "entry": entries[::-1]}, indent=1)
+
+
+def _computed(size: Size | None, reason: str | None, finding: Finding) -> Fields:
+    fields: Fields = {"method": _concept(terms.CALCULATED)}
+    parts: list[tuple[terms.Term, Fields]] = [(terms.REVIEW, {"valueString": finding.review})]
+    if size is None:
+        fields["dataAbsentReason"] = {"text": reason}
+    else:
+        fields["valueQuantity"] = _mm(size.mm) | ({"comparator": ">="} if size.lower_bound else {})
+        interval = {"low": _mm(size.low_mm)} | ({"high": _mm(size.high_mm)} if size.high_mm else {})
+        parts += [
+            (terms.INTERVAL, {"valueRange": interval}),
+            (terms.SCALE_SOURCE, {"valueString": size.scale_source}),
+            (terms.CALIBRATED_ON, {"valueString": size.calibrated_on}),
+        ]
+    return fields | {"component": [{"code": _concept(term), **value} for term, value in parts]}
+
+
+def _concept(term: terms.Term) -> Fields:
+    system = _SNOMED if term.scheme == "SCT" else "urn:polypmeter:term"
+    return {"coding": [{"system": system, "code": term.value}], "text": term.meaning}
+
+
+def _mm(value: float) -> Fields:
+    return {"value": value, "unit": "mm", "system": _UCUM, "code": "mm"}

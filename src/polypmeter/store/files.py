@@ -1,0 +1,50 @@
+"""Writing so that a kill, a full disk or a second process never leaves half a file."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+
+from polypmeter.errors import InputError
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a hidden path to write to, which takes the place of `path` once it is whole. Hold a lock meanwhile."""
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, "utf-8", "backslashreplace", newline="")
+
+
+def write_json(path: Path, fields: object, indent: int | None = None) -> None:
+    write_text(path, json.dumps(fields, allow_nan=False, indent=indent) + "\n")
+
+
+def check_format(path: Path, fields: object, newest: int) -> None:
+    if isinstance(fields, dict) and isinstance(number := fields.get("format"), int) and number > newest:
+        raise InputError(path, f"its format, {number}, is newer than this release reads; upgrade it")
+
+
+def digest(*parts: object) -> str:
+    """128 bits, of anything that JSON holds."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def lock(out: Path, *purpose: str) -> BaseFileLock:
+    """Among the threads and processes that share an output folder. The system frees it if its holder dies."""
+    (out / ".locks").mkdir(parents=True, exist_ok=True)
+    return FileLock(out / ".locks" / digest(*purpose))

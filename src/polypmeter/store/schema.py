@@ -1,0 +1,125 @@
+"""result.json, field by field. docs/result.schema.json is made from these classes."""
+
+from dataclasses import asdict
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from polypmeter.results import Detection, Polyp, ScaleSource, Settings, Size, SizeClass, Snapshot, Source
+
+RESULT_FORMAT = 1
+Polygon = list[tuple[int, int]]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, serialize_by_alias=True, validate_by_name=True)
+
+
+class StoredSize(Stored):
+    """The largest straight-line distance across the visible polyp, computed by a model or by geometry."""
+
+    mm: float = Field(gt=0)
+    low_mm: float = Field(gt=0, description="With high_mm, meant to hold the truth nine times in ten.")
+    high_mm: float | None = Field(description="Null for a lower bound.")
+    lower_bound: bool
+    size_class: SizeClass = Field(alias="class")
+    scale_source: ScaleSource
+    calibrated_on: str = Field(description="The data that the interval was measured on.")
+    class_chances: dict[SizeClass, float] | None = None
+
+    @classmethod
+    def of(cls, size: Size) -> Self:
+        derived = {"lower_bound": size.lower_bound, "class": size.size_class, "class_chances": size.class_chances}
+        return cls.model_validate(asdict(size) | derived)
+
+    def restored(self) -> Size:
+        return Size(self.mm, self.low_mm, self.high_mm, self.scale_source, self.calibrated_on)
+
+
+class StoredDetection(Stored):
+    """A polyp's outline in one frame."""
+
+    index: int = Field(ge=0, description="The source's frame, from 0.")
+    time_s: float
+    confidence: float = 1.0
+    polygons: list[Polygon] = Field(description="x and y on the grid that the source stores.")
+
+    @classmethod
+    def of(cls, seen: Detection) -> Self:
+        return cls(
+            index=seen.index,
+            time_s=round(seen.time_s, 3),
+            confidence=round(seen.confidence, 3),
+            polygons=[polygon.tolist() for polygon in seen.polygons],
+        )
+
+    def restored(self, track: int) -> Detection:
+        polygons = tuple(np.array(polygon, np.int32) for polygon in self.polygons)
+        return Detection(self.index, self.time_s, polygons, self.confidence, track)
+
+
+class StoredPolyp(Stored):
+    """One polyp, as the model found it."""
+
+    id: int
+    first_s: float
+    last_s: float
+    confidence: float
+    size: StoredSize | None
+    reason: str | None = Field(default=None, description="Why there is no size.")
+    best_frame: int
+    frames: list[StoredDetection] = Field(min_length=1)
+
+    @classmethod
+    def of(cls, polyp: Polyp) -> Self:
+        return cls(
+            id=polyp.id,
+            first_s=round(polyp.first_s, 3),
+            last_s=round(polyp.last_s, 3),
+            confidence=polyp.confidence,
+            size=StoredSize.of(polyp.size) if polyp.size else None,
+            reason=polyp.reason,
+            best_frame=polyp.best.index,
+            frames=[StoredDetection.of(seen) for seen in polyp.frames],
+        )
+
+    def restored(self, pictures: tuple[np.ndarray, ...] | None = None) -> Polyp:
+        """`pictures` are the arrays of its Snapshot, which are empty without them."""
+        frames = tuple(seen.restored(self.id) for seen in self.frames)
+        time_s = next((seen.time_s for seen in frames if seen.index == self.best_frame), self.first_s)
+        empty = np.zeros((0, 0, 3), np.uint8), np.zeros((0, 0), bool), np.zeros((0, 0)), np.zeros((2, 2), np.int32)
+        best = Snapshot(self.best_frame, time_s, *(pictures or empty))
+        return Polyp(self.id, self.confidence, self.size.restored() if self.size else None, self.reason, frames, best)
+
+
+class MadeWith(Stored):
+    """The release, models and options."""
+
+    polypmeter: str
+    model: str
+    model_id: str = ""
+    size_model: str
+    size_model_id: str
+    lens: str
+    calibration: str | None
+    min_confidence: float
+    device: str = "cpu"
+    every_frame: bool = True
+
+    def restored(self) -> Settings:
+        return Settings(**self.model_dump(exclude={"polypmeter"}))
+
+
+class Result(Stored):
+    """The polyps that polypmeter found in one recording. For research, not a medical device."""
+
+    format: Literal[1]
+    complete: bool
+    problem: str | None = Field(description="Where an incomplete recording became unreadable.")
+    source: Source
+    made_with: MadeWith
+    input_id: str = Field(default="", description="Changes with the recording's content.")
+    job_id: str = Field(default="", description="Changes with the recording, the release, the models or the options.")
+    view_polygon: Polygon | None = Field(default=None, description="The endoscope's view in the upright frame.")
+    polyps: list[StoredPolyp]
