@@ -8,15 +8,15 @@ from PIL import Image
 
 import polypmeter
 from pictures import on_screen, write_video
-from polypmeter.batch.finding import find_recordings
+from polypmeter.batch.searching import Search
 from polypmeter.evaluation.metrics import dice
 from polypmeter.media.masks import read_mask
+from polypmeter.media.opening import open_recording
 from polypmeter.media.stills import read_depth_mm
-from polypmeter.media.video import open_recording
 
 
 def rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -104,7 +104,7 @@ def test_no_two_inputs_share_a_name(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     given = [tmp_path / name for name in ("a", "b", "c/b/z.mp4", "a/x.mp4")]
-    names = [item.name for item in find_recordings(given, tmp_path / "a/out", frame_folders=False)]
+    names = [item.name for item in Search([tmp_path / "a/out"]).find(given)]
     assert names == ["day_1/y", "x.avi", "x.mp4", "a/z.mp4", "b/z.mp4", "b/z.mp4-2"]
 
 

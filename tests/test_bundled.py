@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
     ("name", "kind"), [("accurate", SegmenterRecord), ("depthpolyp", SegmenterRecord), ("mpse", SizeRecord)]
 )
 def test_each_model_carries_its_committed_recipe_and_its_terms(name, kind):
-    _, record = open_model(name, kind)
+    record = open_model(name, kind).record
     recipe = read_recipe(ROOT / f"recipes/{name}.toml")
     assert type(recipe).model_validate(record.recipe) == recipe
     assert "Non-commercial" in record.terms

@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from polypmeter.datasets.splits import Split
-from polypmeter.datasets.tables import read_table
 from polypmeter.media.stills import read_depth_mm
+from polypmeter.media.tables import read_table
 from polypmeter.results import size_class
 from polypmeter.simulation.camera import Camera
 from polypmeter.simulation.cohort import Cohort

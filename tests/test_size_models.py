@@ -13,9 +13,9 @@ from pictures import write_video
 from polypmeter import InputError
 from polypmeter.datasets.size_labels import SizeLabel
 from polypmeter.datasets.size_sets import SizeSplit
-from polypmeter.datasets.tables import read_table
 from polypmeter.evaluation.sizes.agreement import statistics
 from polypmeter.media.stills import read_depth_mm, read_image
+from polypmeter.media.tables import read_table
 from polypmeter.simulation.cohort import Cohort
 from polypmeter.simulation.output import Simulation
 from polypmeter.training.size_data import mix_weights

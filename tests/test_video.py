@@ -5,8 +5,8 @@ import pytest
 
 from pictures import tissue, write_video
 from polypmeter import InputError
+from polypmeter.media.opening import open_recording
 from polypmeter.media.stills import write_image
-from polypmeter.media.video import open_recording
 from polypmeter.media.video_writer import VideoWriter
 
 FRAMES = [tissue(seed=seed) for seed in range(50)]

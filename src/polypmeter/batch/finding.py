@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from polypmeter.errors import InputError
-from polypmeter.media.files import STILL_SUFFIXES, VIDEO_SUFFIXES, list_files
-
-_RESERVED = ("polyps.csv", "procedures.csv")
+from polypmeter.media.files import STILL_SUFFIXES, list_files
+from polypmeter.reports.tables import BATCH_FILES
 
 
 @dataclass(frozen=True)
@@ -29,20 +28,7 @@ class Input:
 def find_stills(paths: Sequence[Path], skip: Collection[Path] = ()) -> list[Input]:
     """`skip` holds folders of outputs, which must not be read back in."""
     below = {path: _files(path, STILL_SUFFIXES, skip) for path in paths if path.is_dir()}
-    return _named(paths, below, "the folder holds no images")
-
-
-def find_recordings(paths: Sequence[Path], out: Path, frame_folders: bool, maps: Collection[Path] = ()) -> list[Input]:
-    """With `frame_folders`, each folder that holds pictures is a recording too, but for the folders of `maps`."""
-    below = {}
-    for path in filter(Path.is_dir, paths):
-        videos = _files(path, VIDEO_SUFFIXES, [out])
-        below[path] = [
-            file for file in videos if file.name != "overlay.mp4" or not file.with_name("result.json").exists()
-        ]
-        if frame_folders:
-            below[path] += dict.fromkeys(file.parent for file in _files(path, STILL_SUFFIXES, [out, *maps]))
-    return _named(paths, below, "the folder holds no videos; for a folder of frames, give --fps")
+    return named(paths, below, "the folder holds no images")
 
 
 def _files(folder: Path, suffixes: Collection[str], skip: Collection[Path]) -> list[Path]:
@@ -55,7 +41,8 @@ def _files(folder: Path, suffixes: Collection[str], skip: Collection[Path]) -> l
     ]
 
 
-def _named(paths: Sequence[Path], below: dict[Path, list[Path]], when_empty: str) -> list[Input]:
+def named(paths: Sequence[Path], below: dict[Path, list[Path]], when_empty: str) -> list[Input]:
+    """`below` has what was found in each of the paths that is a folder."""
     found: dict[Path, tuple[Path, PurePosixPath, str | None]] = {}
     for given in paths:
         for path in below.get(given) or [given]:
@@ -65,7 +52,7 @@ def _named(paths: Sequence[Path], below: dict[Path, list[Path]], when_empty: str
 
     # Clashing names keep their suffix, then gain their folder, then a number. Some file systems ignore case.
     names = [
-        str(name if path.is_dir() or not name.stem.strip(".") else name.with_suffix(""))
+        str(name if path.is_dir() or not name.stem.strip(".") or name.suffix[1:].isdigit() else name.with_suffix(""))
         for path, name, _ in found.values()
     ]
     with_suffix = [str(name) for _, name, _ in found.values()]
@@ -74,14 +61,20 @@ def _named(paths: Sequence[Path], below: dict[Path, list[Path]], when_empty: str
         for absolute, (_, name, _) in found.items()
     ]
     for longer in (with_suffix, with_folder):
-        uses = Counter(name.casefold() for name in (*names, *_RESERVED))
+        uses = Counter(name.casefold() for name in (*names, *BATCH_FILES))
         names = [name if uses[name.casefold()] == 1 else other for name, other in zip(names, longer, strict=True)]
-    inputs, taken = [], set(_RESERVED)
-    for (path, _, problem), wanted in zip(found.values(), names, strict=True):
-        name, number = wanted, 1
-        while name.casefold() in taken:
-            number += 1
-            name = f"{wanted}-{number}"
-        taken.add(name.casefold())
-        inputs.append(Input(path, name, problem))
-    return inputs
+    taken: set[str] = set()
+    return [
+        Input(path, claim(wanted, taken), problem)
+        for (path, _, problem), wanted in zip(found.values(), names, strict=True)
+    ]
+
+
+def claim(wanted: str, taken: set[str]) -> str:
+    """The name, with a number if it must have one. It is added to `taken`, which is case-folded."""
+    name, number = wanted, 1
+    while name.casefold() in taken or name.casefold() in BATCH_FILES:
+        number += 1
+        name = f"{wanted}-{number}"
+    taken.add(name.casefold())
+    return name

@@ -60,8 +60,8 @@ def size(
 
 def _pictures(inputs: list[Path]) -> Iterator["np.ndarray"]:
     from polypmeter.media.files import STILL_SUFFIXES, VIDEO_SUFFIXES, list_files
+    from polypmeter.media.opening import open_recording
     from polypmeter.media.stills import read_image
-    from polypmeter.media.video import open_recording
 
     def of_file(file: Path) -> Iterator["np.ndarray"]:
         if file.suffix.lower() in STILL_SUFFIXES:

@@ -2,12 +2,16 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from polypmeter.errors import UsageError
 from polypmeter.progress import console
+
+if TYPE_CHECKING:
+    from polypmeter.batch.job import Outcome
+    from polypmeter.store.manifest import Options
 
 Out = Annotated[Path, typer.Option("--out", "-o", file_okay=False, help="The folder to write to.")]
 Model = Annotated[str, typer.Option(help="accurate, depthpolyp, or a model file.")]
@@ -19,6 +23,13 @@ Device = Annotated[str, typer.Option(help="auto, cpu, cuda, coreml or openvino."
 ViewBox = Annotated[
     str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The endoscope's view, if it is not found rightly.")
 ]
+MinConfidence = Annotated[
+    float | None, typer.Option(help="From 0 to 1; 0.7 if not given. Lower finds more polyps, and more false ones.")
+]
+Fps = Annotated[float | None, typer.Option(help="Read folders of numbered frames as videos of this rate.")]
+KeyFile = Annotated[Path | None, typer.Option(dir_okay=False, help="A pseudonymized batch's key, outside its folder.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The page's port on this machine; 0 takes a free one.")]
+Browser = Annotated[bool, typer.Option(help="Open the page in a browser.")]
 # Whether an input can be read is found out in its turn, so that one bad file does not stop the others.
 Stills = Annotated[list[Path], typer.Argument(readable=False, help="Images, or folders to search for them.")]
 
@@ -31,6 +42,43 @@ def say(line: str) -> None:
 def complain(problem: object) -> None:
     """A problem, as one line on stderr."""
     console.print(" ".join(f"polypmeter: {problem}".encode(errors="backslashreplace").decode().splitlines()))
+
+
+def tell(outcome: "Outcome", source: object, out: Path | None) -> None:
+    """What became of a recording. `source` names it in a complaint."""
+    entry, count = outcome.entry, len(outcome.polyps)
+    if entry.status != "complete":
+        complain(f"{source}: {'incomplete: ' * entry.has_result}{entry.problem}")
+    if entry.has_result:
+        where = f"; see {out / entry.name / 'report.html'}" if out else ""
+        say(f"{entry.name}: {count or 'no'} polyp{'s' * (count != 1)}{', skipped as done' * outcome.skipped}{where}")
+        for line in outcome.polyps:
+            say(f"  {line}")
+
+
+def options_of(
+    model: str,
+    min_confidence: float | None,
+    lens: str,
+    size_model: Path | None,
+    calibration: Path | None,
+    view: str | None,
+    device: str,
+) -> "Options":
+    from polypmeter.pipeline.analyzer import MIN_CONFIDENCE
+    from polypmeter.store.manifest import Options
+
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise UsageError(f"--min-confidence must be from 0 to 1, not {min_confidence}")
+    return Options(
+        model=model,
+        min_confidence=MIN_CONFIDENCE if min_confidence is None else min_confidence,
+        lens=lens,
+        size_model=str(size_model) if size_model else None,
+        calibration=str(calibration) if calibration else None,
+        view_xyxy=view_box(view),
+        device=device,
+    )
 
 
 def numbers(text: str, option: str, form: str) -> list[float]:

@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from polypmeter.cli import analyze, calibrate, demo, evaluate, measure, segment, simulate, train
+from polypmeter.cli import (
+    analyze,
+    calibrate,
+    demo,
+    evaluate,
+    inspect,
+    measure,
+    segment,
+    simulate,
+    train,
+)
 from polypmeter.cli.common import complain
 from polypmeter.errors import PolypmeterError, UsageError
 
@@ -15,6 +25,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     demo.demo,
     analyze.analyze,
+    inspect.inspect,
     segment.segment,
     measure.measure,
     evaluate.evaluate,

@@ -9,6 +9,7 @@ import typer
 from polypmeter.cli.common import (
     CalibrationFile,
     DepthUnit,
+    Device,
     LensName,
     Model,
     SizeModel,
@@ -38,6 +39,7 @@ def measure(
     lens: LensName = "generic",
     size_model: SizeModel = None,
     calibration: CalibrationFile = None,
+    device: Device = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON an image.")] = False,
 ) -> None:
     """Size the polyps in still images."""
@@ -45,8 +47,8 @@ def measure(
     from polypmeter.batch.partners import MaskFinder
     from polypmeter.media.stills import read_depth_mm, read_image
     from polypmeter.pipeline import stills
-    from polypmeter.reports.result_json import RESULT_FORMAT, size_fields
     from polypmeter.reports.wording import sizing_words
+    from polypmeter.store.schema import RESULT_FORMAT, StoredSize
 
     if sum(given is not None for given in (distance_mm, depth, reference)) > 1:
         raise UsageError("give one of --distance-mm, --depth and --reference, not several")
@@ -76,13 +78,17 @@ def measure(
                 model=model,
                 size_model=size_model,
                 calibration=calibration,
+                device=device,
             )
         except InputError as error:
             complain(error)
             failed = True
             continue
         if as_json:
-            sizes = [size_fields(polyp.size, polyp.reason) for polyp in polyps]
+            sizes = [
+                {"size": StoredSize.of(p.size).model_dump()} if p.size else {"size": None, "reason": p.reason}
+                for p in polyps
+            ]
             say(json.dumps({"image": item.path.name, "name": item.name, "format": RESULT_FORMAT, "polyps": sizes}))
         else:
             for words in [sizing_words(polyp.size, polyp.reason) for polyp in polyps] or ["no polyp"]:

@@ -2,12 +2,12 @@
 
 import typer
 
-from polypmeter.cli.common import Model, Out, Stills, complain, say
+from polypmeter.cli.common import Device, Model, Out, Stills, complain, say
 from polypmeter.errors import InputError, UsageError
 from polypmeter.progress import track
 
 
-def segment(inputs: Stills, out: Out, model: Model = "accurate") -> None:
+def segment(inputs: Stills, out: Out, model: Model = "accurate", device: Device = "auto") -> None:
     """Write a mask and a relative depth map for each image."""
     from polypmeter.batch.finding import find_stills
     from polypmeter.media.stills import write_image
@@ -22,7 +22,7 @@ def segment(inputs: Stills, out: Out, model: Model = "accurate") -> None:
         try:
             if item.path.resolve() in (mask_path.resolve(), depth_path.resolve()):
                 raise InputError(item.path, "its output would overwrite it; give another output folder")
-            result = stills.segment(item.checked(), model=model)
+            result = stills.segment(item.checked(), model=model, device=device)
         except InputError as error:
             complain(error)
             continue
