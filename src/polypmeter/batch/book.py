@@ -1,6 +1,7 @@
 """An output folder's list of recordings, which any number of runs and reviews keep together."""
 
 import contextlib
+import tempfile
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -68,11 +69,17 @@ class Book:
             write_manifest(self.out, Manifest(versions=versions, options=options, key_id=key and key.id, inputs=inputs))
         return jobs
 
+    def check_writable(self) -> None:
+        """A live stream cannot be read again, so a folder that takes no files must show before it starts."""
+        with lock(self.out, "manifest"), tempfile.TemporaryFile(dir=self.out):
+            pass
+
     def reserve(self, wanted: str, options: Options) -> Entry:
         """A new name, for a live stream."""
         with lock(self.out, "manifest"):
             manifest = read_manifest(self.out)
-            name = claim(wanted, {entry.name.casefold() for entry in manifest.inputs})
+            taken = [*(entry.name for entry in manifest.inputs), *(path.name for path in self.out.iterdir())]
+            name = claim(wanted, set(map(str.casefold, taken)))
             entry = Entry(name=name, path=None, options=options, sha256=fingerprints.file_hashes(options))
             first = {
                 "options": manifest.options or options,

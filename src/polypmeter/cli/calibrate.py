@@ -42,8 +42,11 @@ def lens(
 @app.command()
 def size(
     results: Annotated[Path, typer.Argument(help="The output folder of `analyze`.")],
-    table: Annotated[Path, typer.Argument(help="CSV or XLSX: recording, measured_mm and, if needed, polyp.")],
     out: OutFile,
+    table: Annotated[
+        Path | None,
+        typer.Argument(help="CSV or XLSX: recording, measured_mm and, if needed, polyp. Else the review's."),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="What results will say that they are calibrated on.")] = None,
 ) -> None:
     """Make a file for --calibration from polyps that you measured."""
@@ -51,7 +54,7 @@ def size(
     from polypmeter.evaluation.tables import markdown
 
     _require_json(out)
-    fitted = fit_calibration(results, table, name or table.stem)
+    fitted = fit_calibration(results, table, name or (table.stem if table else "the review"))
     for note in fitted.notes:
         complain(note)
     _write(out, fitted.calibration.model_dump() | {"errors": fitted.rows})

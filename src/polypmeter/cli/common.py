@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polypmeter.errors import UsageError
+from polypmeter.errors import UsageError, require_extra
 from polypmeter.progress import console
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ SizeModel = Annotated[Path | None, typer.Option(help="A size model file, in plac
 CalibrationFile = Annotated[Path | None, typer.Option("--calibration", help="A file from `calibrate size`.")]
 DepthUnit = Annotated[float | None, typer.Option(help="Millimetres for each unit of --depth.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, coreml or openvino.")]
+TrainingDevice = Annotated[str, typer.Option("--device", help="auto, cpu or cuda.")]
+DataFolder = Annotated[Path, typer.Option("--data", help="The folder that the recipe's data sets lie in.")]
 ViewBox = Annotated[
     str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="The endoscope's view, if it is not found rightly.")
 ]
@@ -104,6 +106,10 @@ def depth_with_unit(depth: Path | None, unit_mm: float | None) -> tuple[Path, fl
         raise UsageError("--depth and --depth-unit-mm go together")
     require_positive(unit_mm, "--depth-unit-mm")
     return (depth, unit_mm) if depth and unit_mm else None
+
+
+def require_training(purpose: str) -> None:
+    require_extra("train", purpose, "torch", "accelerate", "onnx", "onnxscript", "safetensors", "tensorboard")
 
 
 def require_positive(value: float | None, option: str) -> None:

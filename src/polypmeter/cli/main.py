@@ -8,11 +8,16 @@ import typer
 
 from polypmeter.cli import (
     analyze,
+    bench,
     calibrate,
     demo,
     evaluate,
+    experiment,
+    export,
     inspect,
+    live,
     measure,
+    review,
     segment,
     simulate,
     train,
@@ -26,10 +31,15 @@ for command in (
     demo.demo,
     analyze.analyze,
     inspect.inspect,
+    review.review,
+    live.live,
     segment.segment,
     measure.measure,
     evaluate.evaluate,
     train.train,
+    experiment.experiment,
+    export.export,
+    bench.bench,
     simulate.simulate,
 ):
     app.command()(command)

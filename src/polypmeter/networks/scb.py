@@ -9,16 +9,22 @@ def two_layers(in_features: int, hidden: int, out_features: int) -> nn.Sequentia
 
 
 class ScaleConsistency(nn.Module):
-    """Equation 3: z and the geometry token (B, D), and depth tokens (B, N, D), to z_cons, and s2D and s3D (B, 1)."""
+    """Equation 3: z and the geometry token (B, D), and depth tokens (B, N, D), to z_cons, and s2D and s3D (B, 1).
 
-    def __init__(self, width: int) -> None:
+    A proxy whose stream is left out is 0.
+    """
+
+    def __init__(self, width: int, geometry: bool = True, depth: bool = True) -> None:
         super().__init__()
-        self.footprint = two_layers(width, width // 2, 1)
-        self.pooling = nn.Linear(width, 1, bias=False)
-        self.protrusion = two_layers(width, width // 2, 1)
+        self.footprint = two_layers(width, width // 2, 1) if geometry else None
+        self.pooling = nn.Linear(width, 1, bias=False) if depth else None
+        self.protrusion = two_layers(width, width // 2, 1) if depth else None
         self.correction = two_layers(width + 3, width, width)
 
     def forward(self, fused: Tensor, geometry: Tensor, depth: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        s2d = self.footprint(geometry)
-        s3d = self.protrusion((self.pooling(depth).softmax(1) * depth).sum(1))
+        s2d = s3d = fused.new_zeros(len(fused), 1)
+        if self.footprint is not None:
+            s2d = self.footprint(geometry)
+        if self.protrusion is not None and self.pooling is not None:
+            s3d = self.protrusion((self.pooling(depth).softmax(1) * depth).sum(1))
         return fused + self.correction(torch.cat([fused, s2d, s3d, s2d - s3d], 1)), s2d, s3d

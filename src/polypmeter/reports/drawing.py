@@ -22,7 +22,7 @@ def draw_outline(rgb: np.ndarray, polygons: Sequence[np.ndarray], label: str = "
         return
     font = cv2.FONT_HERSHEY_SIMPLEX, max(0.4, height / 800)
     (text_width, text_height), below = cv2.getTextSize(label, *font, thickness)
-    left, top = np.concatenate(polygons).min(0).tolist()
+    left, top = np.concatenate(polygons).min(0).astype(int).tolist()
     x, y = max(0, min(left, width - text_width)), max(text_height + below, top - 2 * below)
     cv2.rectangle(rgb, (x, y - text_height - below // 2), (x + text_width, y + below), _BLACK, -1)
     cv2.putText(rgb, label, (x, y), *font, _OUTLINE, thickness, cv2.LINE_AA)

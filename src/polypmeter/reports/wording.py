@@ -37,8 +37,11 @@ def interval_words(size: Size) -> str:
 
 def undecided(size: Size) -> list[str]:
     """The treatment thresholds that lie inside the interval."""
-    high_mm = float("inf") if size.high_mm is None else size.high_mm
-    return [words for cut_mm, words in _DECISIONS_MM.items() if size.low_mm < cut_mm <= high_mm]
+    return spanned(size.low_mm, size.high_mm)
+
+
+def spanned(low_mm: float, high_mm: float | None) -> list[str]:
+    return [words for cut_mm, words in _DECISIONS_MM.items() if low_mm < cut_mm <= (high_mm or float("inf"))]
 
 
 def chance_words(chance: float) -> str:

@@ -61,6 +61,7 @@ class SizeRecord(_Record):
 
     kind: Literal["size"] = "size"
     preprocessing: str = "a square crop around the polyp at input_px; RGB and relative inverse depth in [0, 1]; NCHW"
+    crop_context: float = Field(default=1, gt=0)
     aggregation: Aggregation
     tracks: dict[ScaleSource, Correction]
     stills: dict[ScaleSource, Correction]

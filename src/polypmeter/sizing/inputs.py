@@ -24,11 +24,11 @@ class MpseInputs(NamedTuple):
 
 
 def mpse_inputs(
-    rgb: np.ndarray, mask: np.ndarray, inverse_depth: np.ndarray, view_share: float, input_px: int
+    rgb: np.ndarray, mask: np.ndarray, inverse_depth: np.ndarray, view_share: float, input_px: int, context: float = 1
 ) -> MpseInputs:
-    """The view, a non-empty mask and relative inverse depth, all at the canonical height."""
+    """The view, a non-empty mask and relative inverse depth, all at the canonical height. `context` widens the crop."""
     x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    side = round(max(_SMALLEST_CROP_PX, _CROP_MARGIN * max(width, height)))
+    side = round(context * max(_SMALLEST_CROP_PX, _CROP_MARGIN * max(width, height)))
     corner = np.array([x + (width - side) // 2, y + (height - side) // 2])
 
     def crop(pixels: np.ndarray) -> np.ndarray:

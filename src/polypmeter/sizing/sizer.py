@@ -64,7 +64,8 @@ class Sizer:
     def learned_mm(self, view: PolypView) -> float:
         """MPSE's own answer for one view, before any correction."""
         if view not in self._learned:
-            inputs = {name: value[None] for name, value in view.inputs(self.record.input_px)._asdict().items()}
+            given = view.inputs(self.record.input_px, self.record.crop_context)
+            inputs = {name: value[None] for name, value in given._asdict().items()}
             self._learned[view] = math.exp(self.model.session.run(["log_mm"], inputs)[0].item())
         return self._learned[view]
 

@@ -79,8 +79,8 @@ class PolypView:
             return "only a few pixels across"
         return "too blurred" if not self.measured and self.sharpness < _BLURRED else None
 
-    def inputs(self, input_px: int) -> MpseInputs:
-        return mpse_inputs(self.rgb, self.mask, self.inverse_depth, self.view_share, input_px)
+    def inputs(self, input_px: int, context: float = 1) -> MpseInputs:
+        return mpse_inputs(self.rgb, self.mask, self.inverse_depth, self.view_share, input_px, context)
 
 
 @dataclass(frozen=True, eq=False)

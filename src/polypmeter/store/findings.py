@@ -99,20 +99,24 @@ def _origin(decision: Decision, input_id: str, matched: Mapping[str, Polyp]) -> 
     return "split" if matched.keys() & set(_tracks(decision)) else "earlier analysis"
 
 
-def _shown(
-    decision: Decision, tracks: Mapping[str, Polyp], matched: Mapping[str, Polyp]
-) -> tuple[tuple[Detection, ...], int, Size | None, str | None]:
-    """Outlines are those that the reviewer saw. A size that the review did not compute follows the present result."""
+def frames_of(decision: Decision, tracks: Mapping[str, Polyp]) -> tuple[Detection, ...]:
     by_index: dict[int, list[Detection]] = {}
     for part in decision.parts:
         for seen in tracks[part.track].frames:
             if part.first <= seen.index <= part.last:
                 by_index.setdefault(seen.index, []).append(seen)
     by_index |= {drawn.index: [drawn.restored(0)] for drawn in decision.outlines}
-    frames = tuple(
+    return tuple(
         Detection(index, seen[0].time_s, tuple(p for one in seen for p in one.polygons), seen[0].confidence, 0)
         for index, seen in sorted(by_index.items())
     )
+
+
+def _shown(
+    decision: Decision, tracks: Mapping[str, Polyp], matched: Mapping[str, Polyp]
+) -> tuple[tuple[Detection, ...], int, Size | None, str | None]:
+    """Outlines are those that the reviewer saw. A size that the review did not compute follows the present result."""
+    frames = frames_of(decision, tracks)
     if sizing := decision.sizing:
         return frames, sizing.frame, sizing.size.restored() if sizing.size else None, sizing.reason
     best = max((matched.get(key, tracks[key]) for key in _tracks(decision)), key=_trust)

@@ -74,6 +74,8 @@ class Augment(_Section):
 
 class SegmentationLoss(_Section):
     mask: Weight = 1
+    depth: Weight = 1
+    uncertainty: bool = True
     boundary: Weight = 0
     depth_slopes: Weight = 0
     depth_beta: PositiveFloat = 1
@@ -138,6 +140,7 @@ class SizeRecipe(_Recipe):
     rescale: bool = False
     training_mix: tuple[PositiveFloat, PositiveFloat, PositiveFloat, PositiveFloat] | None = None
     input_px: int = Field(default=128, ge=32, multiple_of=32)
+    crop_context: float = Field(default=1, ge=0.25, le=4)
     network: MpseConfig = MpseConfig()
     loss: SizeLoss = SizeLoss()
     train: tuple[SizeSource, ...] = Field(min_length=1)

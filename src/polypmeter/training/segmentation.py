@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from polypmeter.datasets.degradations import Rng
 from polypmeter.errors import UsageError
@@ -15,7 +14,8 @@ from polypmeter.networks.depthpolyp import DepthPolyp
 from polypmeter.progress import track
 from polypmeter.runtime.records import SegmenterRecord
 from polypmeter.training import losses
-from polypmeter.training.augment import DEPTH, DEPTH_KNOWN, MASK, ORIGINAL, TEACHER, X, Y
+from polypmeter.training.augment import DEPTH, DEPTH_KNOWN, MASK, TEACHER
+from polypmeter.training.imitation import Imitation
 from polypmeter.training.recipe import SegmentationLoss, SegmentationRecipe
 from polypmeter.training.segmentation_data import Prepared, SegmentationData, prepare
 from polypmeter.training.teachers import Teacher, to_tensor
@@ -28,9 +28,8 @@ class SegmentationObjective(nn.Module):
     def __init__(self, network: DepthPolyp, weights: SegmentationLoss, teacher_channels: int) -> None:
         super().__init__()
         self.network, self.weights = network, weights
-        self.uncertainty = losses.UncertaintyWeighting()
-        imitating = network.encoder.channels[2:] if teacher_channels else ()
-        self.adapters = nn.ModuleList(nn.Conv2d(channels, teacher_channels, 1) for channels in imitating)
+        self.uncertainty = losses.UncertaintyWeighting(1 + bool(weights.depth)) if weights.uncertainty else None
+        self.adapters = Imitation(network.encoder.channels, teacher_channels) if teacher_channels else None
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         features = self.network.encoder(batch["rgb"])
@@ -52,29 +51,20 @@ class SegmentationObjective(nn.Module):
         terms["depth"] = losses.depth_loss(*depth, self.weights.depth_beta)
         if self.weights.depth_slopes:
             terms["depth"] = terms["depth"] + self.weights.depth_slopes * losses.slope_loss(*depth)
-        total = self.uncertainty(self.weights.mask * terms["mask"], terms["depth"])
+        tasks = [self.weights.mask * terms["mask"], self.weights.depth * terms["depth"]][: 1 + bool(self.weights.depth)]
+        total = self.uncertainty(*tasks) if self.uncertainty else torch.stack(tasks).sum()
         if self.adapters:
-            terms["features"] = self._imitation(features[2:], batch["features"], maps)
+            terms["features"] = self.adapters(features, batch)
             total = total + self.weights.teacher_features * terms["features"]
         return terms | {"total": total}
 
-    def _imitation(self, features: Sequence[Tensor], teacher: Tensor, maps: Sequence[Tensor]) -> Tensor:
-        """Cosine distance to the teacher's tokens, read where each of the student's pixels came from."""
-        size = features[0].shape[2:]
-        student = sum(
-            functional.interpolate(adapter(feature), size, mode="bilinear")
-            for adapter, feature in zip(self.adapters, features, strict=True)
-        )
-        assert isinstance(student, Tensor)
-        where = functional.adaptive_avg_pool2d(torch.cat([maps[X], maps[Y], maps[ORIGINAL]], 1), (size[0], size[1]))
-        # Without its mean, a token holds what sets it apart, not what all mucosa shares.
-        teacher = teacher - teacher.mean((0, 2, 3), keepdim=True)
-        target = functional.grid_sample(teacher, where[:, :2].permute(0, 2, 3, 1), "bilinear", "border", False)
-        return losses.weighted_mean(1 - functional.cosine_similarity(student, target), where[:, 2])
-
 
 class SegmentationTask:
-    def __init__(self, recipe: SegmentationRecipe, data: Path, teacher: Teacher | None) -> None:
+    """A given `network` stands in for the recipe's. It needs no more of DepthPolyp than `encoder` and `logits`."""
+
+    def __init__(
+        self, recipe: SegmentationRecipe, data: Path, teacher: Teacher | None, network: DepthPolyp | None = None
+    ) -> None:
         if teacher and not teacher.is_ours and (recipe.loss.teacher_outputs or recipe.loss.teacher_features):
             raise UsageError(f"{recipe.teacher} gives depth alone; outputs and features need a polypmeter weights file")
         self._recipe = recipe
@@ -82,8 +72,9 @@ class SegmentationTask:
         self._tuning = [(source, source.examples(data)) for source in recipe.tune]
         self.counts = self._data.counts
         self.samples_per_example = 2 if recipe.augment.pairs else 1
-        network = DepthPolyp(recipe.network)
-        initialise(network, recipe.start_from, recipe.pretrained, recipe.pretrained_share)
+        if network is None:
+            network = DepthPolyp(recipe.network)
+            initialise(network, recipe.start_from, recipe.pretrained, recipe.pretrained_share)
         with torch.random.fork_rng():  # Whether the teacher has to be built must not change the adapters' start.
             teacher_channels = len(self._data[0].lesson["features"]) if recipe.loss.teacher_features else 0
         self.network: Network = network

@@ -1,8 +1,7 @@
 """The size task: MPSE's objective, its scores on tuning data, and its intervals."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 import torch
@@ -11,9 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from polypmeter.datasets.degradations import Rng
-from polypmeter.datasets.size_labels import SizeLabel
-from polypmeter.errors import UsageError
-from polypmeter.evaluation.sizes.observing import Observed, Observer
 from polypmeter.networks.mpse import BIN_EDGES_MM, Mpse, MpseOutput
 from polypmeter.progress import console
 from polypmeter.runtime.records import SizeRecord
@@ -21,8 +17,8 @@ from polypmeter.sizing.aggregation import aggregate
 from polypmeter.sizing.inputs import MpseInputs
 from polypmeter.sizing.views import PolypView
 from polypmeter.training.recipe import SizeLoss, SizeRecipe
-from polypmeter.training.size_data import CachedSegmenter, augmented, mix_weights, shows_its_label
-from polypmeter.training.size_intervals import fit_corrections, require_enough
+from polypmeter.training.size_data import SizeData, augmented, shows_its_label
+from polypmeter.training.size_intervals import fit_corrections
 from polypmeter.training.weights import Network, initialise
 
 
@@ -35,9 +31,9 @@ class SizeObjective(nn.Module):
         self.network, self.weights = network, weights
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        rgb, depth = self.network.features(batch["rgb"], batch["depth"])
-        with torch.autocast(rgb.device.type, enabled=False):  # Only the encoders may run in bfloat16.
-            output = self.network.from_features(rgb.float(), depth.float(), batch["descriptors"], batch["points"])
+        features = {name: maps.float() for name, maps in self.network.features(batch["rgb"], batch["depth"]).items()}
+        with torch.autocast(batch["rgb"].device.type, enabled=False):  # Only the encoders may run in bfloat16.
+            output = self.network.from_features(features, batch["depth"], batch["descriptors"], batch["points"])
             return self._losses(output, batch)
 
     def _losses(self, output: MpseOutput, batch: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -60,37 +56,20 @@ class SizeObjective(nn.Module):
 class SizeTask:
     samples_per_example = 1
 
-    def __init__(self, recipe: SizeRecipe, data: Path, cache_folder: Path) -> None:
+    def __init__(self, recipe: SizeRecipe, data: SizeData) -> None:
         self._recipe = recipe
         network = Mpse(recipe.network)
         initialise(network, recipe.start_from, recipe.pretrained)
         self.network: Network = network
         self.objective: nn.Module = SizeObjective(network, recipe.loss)
-        segmenter = CachedSegmenter(recipe.segmenter, cache_folder)
-        train, calibrate, self._tuners = (
-            [Observer(source, data, segmenter, scales=sources is recipe.calibrate) for source in sources]
-            for sources in (recipe.train, recipe.calibrate, recipe.tune)
-        )
-        _require_apart(train, [*calibrate, *self._tuners])
-        self._calibration = [seen for observer in calibrate for seen in observer]
-        require_enough(self._calibration)
-
-        self._examples: list[tuple[PolypView, SizeLabel, float]] = []
-        self.counts = []
-        for source, observer in zip(recipe.train, train, strict=True):
-            pairs = [(view, seen.polyp.label) for seen in observer for view in seen.views]
-            if not (pairs := [pair for pair in pairs if shows_its_label(*pair)]):
-                raise UsageError(f"{source.folder}: none of its polyps was seen whole and sharp")
-            weights = mix_weights([label for _, label in pairs], recipe.training_mix)
-            self._examples += [(*pair, float(weight)) for pair, weight in zip(pairs, weights, strict=True)]
-            self.counts.append(len(pairs))
+        self._data, self.counts = data, data.counts
 
     def load(self) -> None:
-        """Nothing is left to read: which examples are usable is known only once they are loaded."""
+        """Nothing is left to read."""
 
     def batch(self, indices: Sequence[int], rng: Rng) -> dict[str, Tensor]:
-        views, labels, weights = zip(*(self._examples[index] for index in indices), strict=True)
-        return self._inputs([augmented(view, rng) for view in views]) | {
+        views, labels, weights = zip(*(self._data.examples[index] for index in indices), strict=True)
+        return self.inputs([augmented(view, rng) for view in views]) | {
             "range_mm": torch.tensor([(label.low_mm, label.high_mm) for label in labels]),
             "weight": torch.tensor(weights),
         }
@@ -98,7 +77,7 @@ class SizeTask:
     def tune(self, network: Network) -> dict[str, float]:
         """By polyp, before any correction."""
         scores, learned_mm = {}, self._learned_mm(network)
-        for source, observed in zip(self._recipe.tune, self._tuning, strict=True):
+        for source, observed in zip(self._recipe.tune, self._data.tuning, strict=True):
             rows = []
             for seen in observed:
                 if views := [view for view in seen.chosen if shows_its_label(view, seen.polyp.label)]:
@@ -111,28 +90,17 @@ class SizeTask:
         return scores
 
     def record(self, network: Network, **common: object) -> SizeRecord:
-        tracks, stills = fit_corrections(self._calibration, self._learned_mm(network), self._recipe)
+        tracks, stills = fit_corrections(self._data.calibration, self._learned_mm(network), self._recipe)
         for source, fitted in tracks.items():
             factors = f"{fitted.low_factor:.2f} to {fitted.high_factor:.2f}"
             console.print(f"{source}: the interval is {factors} of the size, from {fitted.polyps} polyps")
-        fields = {"aggregation": self._recipe.aggregation, "tracks": tracks, "stills": stills}
+        fields = self._recipe.model_dump(include={"aggregation", "crop_context"}) | {"tracks": tracks, "stills": stills}
         return SizeRecord.model_validate(common | fields | {"held_out": self.tune(network)})
 
-    @cached_property
-    def _tuning(self) -> list[list[Observed]]:
-        return [list(observer) for observer in self._tuners]
-
-    def _inputs(self, views: Sequence[PolypView]) -> dict[str, Tensor]:
-        columns = zip(*(view.inputs(self._recipe.input_px) for view in views), strict=True)
+    def inputs(self, views: Sequence[PolypView]) -> dict[str, Tensor]:
+        columns = zip(*(view.inputs(self._recipe.input_px, self._recipe.crop_context) for view in views), strict=True)
         return {name: torch.from_numpy(np.stack(x)) for name, x in zip(MpseInputs._fields, columns, strict=True)}
 
     def _learned_mm(self, network: Network) -> Callable[[PolypView], float]:
         device = next(network.parameters()).device
-        return cache(lambda view: network(*(x.to(device) for x in self._inputs([view]).values())).log_mm.exp().item())
-
-
-def _require_apart(training: Sequence[Observer], held_out: Sequence[Observer]) -> None:
-    trained = {(observer.root.resolve(), polyp.name) for observer in training for polyp in observer.polyps}
-    for observer in held_out:
-        if both := [polyp.name for polyp in observer.polyps if (observer.root.resolve(), polyp.name) in trained]:
-            raise UsageError(f"{observer.root}: polyp {both[0]} both trains and is held out; give each side its folds")
+        return cache(lambda view: network(*(x.to(device) for x in self.inputs([view]).values())).log_mm.exp().item())

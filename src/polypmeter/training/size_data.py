@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -11,9 +12,13 @@ import numpy as np
 
 from polypmeter.datasets.degradations import Rng
 from polypmeter.datasets.size_labels import CLASSES_MM, SizeLabel
+from polypmeter.errors import UsageError
+from polypmeter.evaluation.sizes.observing import Observed, Observer
 from polypmeter.runtime.segmenter import Prediction, Segmenter
 from polypmeter.sizing.views import PolypView
 from polypmeter.training import augment
+from polypmeter.training.recipe import SizeRecipe
+from polypmeter.training.size_intervals import require_enough
 
 
 class CachedSegmenter(Segmenter):
@@ -32,6 +37,41 @@ class CachedSegmenter(Segmenter):
             np.save(partial, np.array([prediction.probability, prediction.inverse_depth], np.float16))
             partial.replace(path)
         return Prediction(*np.load(path).astype(np.float32))
+
+
+class SizeData:
+    """A recipe's polyps as its segmenter sees them. Which views are usable is known only once all are read."""
+
+    def __init__(self, recipe: SizeRecipe, data: Path, cache_folder: Path) -> None:
+        segmenter = CachedSegmenter(recipe.segmenter, cache_folder)
+        train, calibrate, self._tuners = (
+            [Observer(source, data, segmenter, scales=sources is recipe.calibrate) for source in sources]
+            for sources in (recipe.train, recipe.calibrate, recipe.tune)
+        )
+        _require_apart(train, [*calibrate, *self._tuners])
+        self.calibration = [seen for observer in calibrate for seen in observer]
+        require_enough(self.calibration)
+
+        self.examples: list[tuple[PolypView, SizeLabel, float]] = []
+        self.counts = []
+        for source, observer in zip(recipe.train, train, strict=True):
+            pairs = [(view, seen.polyp.label) for seen in observer for view in seen.views]
+            if not (pairs := [pair for pair in pairs if shows_its_label(*pair)]):
+                raise UsageError(f"{source.folder}: none of its polyps was seen whole and sharp")
+            weights = mix_weights([label for _, label in pairs], recipe.training_mix)
+            self.examples += [(*pair, float(weight)) for pair, weight in zip(pairs, weights, strict=True)]
+            self.counts.append(len(pairs))
+
+    @cached_property
+    def tuning(self) -> list[list[Observed]]:
+        return [list(observer) for observer in self._tuners]
+
+
+def _require_apart(training: Sequence[Observer], held_out: Sequence[Observer]) -> None:
+    trained = {(observer.root.resolve(), polyp.name) for observer in training for polyp in observer.polyps}
+    for observer in held_out:
+        if both := [polyp.name for polyp in observer.polyps if (observer.root.resolve(), polyp.name) in trained]:
+            raise UsageError(f"{observer.root}: polyp {both[0]} both trains and is held out; give each side its folds")
 
 
 def shows_its_label(view: PolypView, label: SizeLabel) -> bool:

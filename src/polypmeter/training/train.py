@@ -2,40 +2,34 @@
 
 import hashlib
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator
 
+from polypmeter.errors import UsageError
 from polypmeter.training.export import count_macs, export_model
 from polypmeter.training.loop import Run
 from polypmeter.training.recipe import Recipe, SegmentationRecipe
 from polypmeter.training.segmentation import SegmentationTask
 from polypmeter.training.size import SizeTask
+from polypmeter.training.size_data import SizeData
 from polypmeter.training.task import Task
 from polypmeter.training.teachers import Teacher
-from polypmeter.training.weights import save_weights
+from polypmeter.training.weights import Network, save_weights
+
+TEACHER_CACHE = "teacher-cache"
 
 
 def train(
-    recipe: Recipe, data: Path, folder: Path, *, stop_at_step: int | None = None, workers: int = 0
+    recipe: Recipe, data: Path, folder: Path, *, stop_at_step: int | None = None, workers: int = 0, device: str = "auto"
 ) -> Path | None:
     """Train, or go on from the folder's checkpoint. Returns the model file, in the main process of a finished run."""
-    # Under a launcher, accelerate joins processes without a GPU only if it is told that they are on the CPU.
-    on_cpus = "WORLD_SIZE" in os.environ and not torch.cuda.is_available()
-    accelerator = Accelerator(cpu=on_cpus, log_with="tensorboard", project_dir=folder)
-    try:
-        task = _task(recipe, data, folder, accelerator.device)
-        folder.mkdir(parents=True, exist_ok=True)
-        run = Run(recipe, task, accelerator, folder)
-        accelerator.init_trackers("tensorboard")
-        run.fit(stop_at_step, workers)
-    finally:
-        accelerator.end_training()
-    if run.step < run.steps or not accelerator.is_main_process:
+    task, network = fit(recipe, partial(_task, recipe, data, folder), folder, device, stop_at_step, workers)
+    if network is None:
         return None
-
-    network = run.average.cpu()
     training_data = tuple(dict.fromkeys(source.folder for source in recipe.train))
     save_weights(network, folder / "weights.safetensors", recipe.input_px, training_data, recipe.terms)
     with torch.inference_mode():
@@ -54,9 +48,36 @@ def train(
     return folder / "model.onnx"
 
 
+def fit(
+    recipe: Recipe,
+    make_task: Callable[[torch.device], Task],
+    folder: Path,
+    device: str,
+    stop_at_step: int | None = None,
+    workers: int = 0,
+) -> tuple[Task, Network | None]:
+    """The network is the averaged one, on the CPU, and only in the main process of a finished run."""
+    if device not in ("auto", "cpu", "cuda"):
+        raise UsageError(f"training runs on auto, cpu or cuda, not on {device}")
+    if device == "cuda" and not torch.cuda.is_available():
+        raise UsageError("the device cuda is not available: it needs an NVIDIA GPU, and a CUDA build of torch")
+    # Under a launcher, accelerate joins processes without a GPU only if it is told that they are on the CPU.
+    on_cpus = device == "cpu" or ("WORLD_SIZE" in os.environ and not torch.cuda.is_available())
+    accelerator = Accelerator(cpu=on_cpus, log_with="tensorboard", project_dir=folder)
+    try:
+        torch.manual_seed(recipe.seed)
+        task = make_task(accelerator.device)
+        folder.mkdir(parents=True, exist_ok=True)
+        run = Run(recipe, task, accelerator, folder)
+        accelerator.init_trackers("tensorboard")
+        run.fit(stop_at_step, workers)
+    finally:
+        accelerator.end_training()
+    return task, run.average.cpu() if run.step >= run.steps and accelerator.is_main_process else None
+
+
 def _task(recipe: Recipe, data: Path, folder: Path, device: torch.device) -> Task:
-    torch.manual_seed(recipe.seed)
-    cache = folder.parent / "teacher-cache"  # Beside the run, so that runs with one teacher share it.
+    cache = folder.parent / TEACHER_CACHE  # Beside the run, so that runs with one teacher share it.
     if isinstance(recipe, SegmentationRecipe):
         return SegmentationTask(recipe, data, Teacher(recipe.teacher, cache, device) if recipe.teacher else None)
-    return SizeTask(recipe, data, cache)
+    return SizeTask(recipe, SizeData(recipe, data, cache))

@@ -1,10 +1,9 @@
-"""A hospital's correction, from the output of `analyze` and a table of measured sizes."""
+"""A hospital's correction, from the output of `analyze` and measured sizes: a table's, or the review's."""
 
-import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,10 +15,14 @@ from polypmeter.results import ScaleSource
 from polypmeter.runtime.records import Correction
 from polypmeter.sizing.calibration import Calibration
 from polypmeter.sizing.conformal import FEWEST_POLYPS, fit_correction
-from polypmeter.store.schema import RESULT_FORMAT
+from polypmeter.store.findings import Finding, findings_of
+from polypmeter.store.result import RESULT_FILE, read_result
+from polypmeter.store.review_log import LOG_FILE, read_log
 
 _FOLDS = 10
 _FEWEST_TO_FIT = 3
+_Measured = tuple[str, str, Finding, float]
+"""A recording, its size model's id, one of its polyps, and that one's measured size."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Fitted:
     notes: list[str]
 
 
-def fit_calibration(out: Path, table: Path, name: str) -> Fitted:
+def fit_calibration(out: Path, table: Path | None, name: str) -> Fitted:
     pairs, size_model_id, notes = _pair(out, table)
     corrections: dict[ScaleSource, Correction] = {}
     rows: list[Row] = []
@@ -55,7 +58,7 @@ def fit_calibration(out: Path, table: Path, name: str) -> Fitted:
     if not corrections:
         most = max(map(len, pairs.values()), default=0)
         cause = f"{most} measured polyps have a two-sided size from one scale source, and a 90% interval needs"
-        raise InputError(table, f"{cause} {FEWEST_POLYPS}; measure {FEWEST_POLYPS - most} more")
+        raise InputError(table or out, f"{cause} {FEWEST_POLYPS}; measure {FEWEST_POLYPS - most} more")
     return Fitted(Calibration(size_model_id=size_model_id, corrections=corrections), rows, notes)
 
 
@@ -88,55 +91,65 @@ def _errors(pairs: list[_Pair]) -> Row:
     }
 
 
-def _pair(out: Path, table: Path) -> tuple[dict[ScaleSource, list[_Pair]], str, list[str]]:
-    files = {path.parent.relative_to(out).as_posix(): path for path in sorted(out.rglob("result.json"))}
-    if not files:
+def _pair(out: Path, table: Path | None) -> tuple[dict[ScaleSource, list[_Pair]], str, list[str]]:
+    folders = {path.parent.relative_to(out).as_posix(): path.parent for path in sorted(out.rglob(RESULT_FILE))}
+    if not folders:
         raise InputError(out, "it holds no result.json; give the output folder of `polypmeter analyze`")
-    names, pairs, notes, models = Names(files, table), defaultdict(list), [], set()
-    measured: dict[tuple[str, int], float] = {}
-    rows = read_size_labels(table, VIDEO_COLUMNS)
-    if {"size_mm", "scale_source"} <= rows[0].cells.keys() and not {"measured_mm", "true_mm"} & rows[0].cells.keys():
-        raise InputError(table, "its size_mm holds polypmeter's own sizes; add the measured ones as measured_mm")
-    for row in rows:
-        if not row.label.is_measured:
-            raise InputError(table, f"{row.name} has a class, and calibration needs millimetres")
-        if (recording := names.find(row.name)) is None:
-            notes.append(f"{row.name} is left out: {out} has no result for it")
-            continue
-        model, polyps = _read(files[recording])
+    notes: list[str] = []
+    pairs, models = defaultdict(list), set()
+    for recording, model, finding, true_mm in _listed(folders, table, notes) if table else _reviewed(folders):
         models.add(model)
-        polyp = _meant(row, polyps, table)
-        size = polyp and polyp["size"]
-        if not polyp or not size or size["lower_bound"]:
-            why = "no polyp was found" if not polyp else "its size is a lower bound" if size else "it was not sized"
-            notes.append(f"{row.name} is left out: {why}")
-        elif (recording, polyp["id"]) not in measured:
-            measured[recording, polyp["id"]] = true_mm = row.label.low_mm
-            pairs[size["scale_source"]].append(_Pair(recording, true_mm, size["mm"], size["low_mm"], size["high_mm"]))
-        elif measured[recording, polyp["id"]] != row.label.low_mm:
-            raise InputError(table, f"polyp {polyp['id']} of {row.name} has two sizes")
+        if (size := finding.size) and size.high_mm:
+            pairs[size.scale_source].append(_Pair(recording, true_mm, size.mm, size.low_mm, size.high_mm))
+        else:
+            why = "its size is a lower bound" if size else "it was not sized"
+            notes.append(f"{recording}, polyp {finding.number}, is left out: {why}")
     if len(models) > 1:
         raise InputError(out, "its results come from several size models; analyse them all again with one")
     return pairs, min(models, default=""), notes
 
 
-def _read(path: Path) -> tuple[str, list[dict[str, Any]]]:
-    try:
-        result = json.loads(path.read_bytes())
-        if result["format"] > RESULT_FORMAT:
-            raise InputError(path, f"result format {result['format']} is newer than this release reads; upgrade it")
-        if result["made_with"]["calibration"]:
-            raise InputError(path, "its sizes are corrected already; analyse again without --calibration")
-        return result["made_with"]["size_model_id"], result["polyps"]
-    except (ValueError, KeyError, TypeError):
-        raise InputError(path, "not a result that `polypmeter analyze` wrote") from None
+def _reviewed(folders: dict[str, Path]) -> Iterator[_Measured]:
+    for recording, folder in folders.items():
+        if (folder / LOG_FILE).exists():
+            model, findings = _read(folder)
+            yield from ((recording, model, one, one.notes.measured_mm) for one in findings if one.notes.measured_mm)
 
 
-def _meant(row: LabelledRow, polyps: list[dict[str, Any]], table: Path) -> dict[str, Any] | None:
+def _listed(folders: dict[str, Path], table: Path, notes: list[str]) -> Iterator[_Measured]:
+    names, rows = Names(folders, table), read_size_labels(table, VIDEO_COLUMNS)
+    if {"size_mm", "scale_source"} <= rows[0].cells.keys() and not {"measured_mm", "true_mm"} & rows[0].cells.keys():
+        raise InputError(table, "its size_mm holds polypmeter's own sizes; add the measured ones as measured_mm")
+    measured: dict[tuple[str, int], float] = {}
+    for row in rows:
+        if not row.label.is_measured:
+            raise InputError(table, f"{row.name} has a class, and calibration needs millimetres")
+        if (recording := names.find(row.name)) is None:
+            notes.append(f"{row.name} is left out: there is no result for it")
+            continue
+        model, findings = _read(folders[recording])
+        if (finding := _meant(row, findings, table)) is None:
+            notes.append(f"{row.name} is left out: no polyp was found")
+        elif (recording, finding.number) not in measured:
+            measured[recording, finding.number] = row.label.low_mm
+            yield recording, model, finding, row.label.low_mm
+        elif measured[recording, finding.number] != row.label.low_mm:
+            raise InputError(table, f"polyp {finding.number} of {row.name} has two sizes")
+
+
+def _read(folder: Path) -> tuple[str, list[Finding]]:
+    """The size model's id, and the polyps that count after the review, if there was one."""
+    kept = read_result(folder, pictures=False)
+    if kept.analysis.settings.calibration:
+        raise InputError(folder / RESULT_FILE, "its sizes are corrected already; analyse again without --calibration")
+    return kept.analysis.settings.size_model_id, [one for one in findings_of(kept, read_log(folder)) if one.counts]
+
+
+def _meant(row: LabelledRow, findings: list[Finding], table: Path) -> Finding | None:
     number = row.cells.get("polyp", "").removesuffix(".0")
-    if not number and len(polyps) > 1:
-        raise InputError(table, f"{row.name} has {len(polyps)} polyps; say which was measured in a column `polyp`")
-    meant = [polyp for polyp in polyps if not number or str(polyp["id"]) == number]
-    if polyps and not meant:
-        raise InputError(table, f"{row.name} has no polyp {number}; number them as polyps.csv does")
+    if not number and len(findings) > 1:
+        raise InputError(table, f"{row.name} has {len(findings)} polyps; say which was measured in a column `polyp`")
+    meant = [finding for finding in findings if not number or str(finding.number) == number]
+    if findings and not meant:
+        raise InputError(table, f"{row.name} has no polyp {number} that counts; number them as polyps.csv does")
     return meant[0] if meant else None

@@ -1,0 +1,1 @@
+"""How fast each model runs on this machine."""

@@ -1,0 +1,1 @@
+"""Analysis as frames arrive, with a page that shows it."""

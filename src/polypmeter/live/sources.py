@@ -1,0 +1,93 @@
+"""A capture device, a stream, or a file at its own pace, as a recording whose frames take their time."""
+
+import contextlib
+import re
+import sys
+import threading
+import time
+from collections.abc import Generator
+from pathlib import Path
+
+import av
+
+from polypmeter.errors import InputError
+from polypmeter.media.opening import open_recording
+from polypmeter.media.recording import UNKNOWN_FPS, Picture, Recording
+from polypmeter.media.video import FFmpegRecording
+
+STALLED_AFTER_S = 2.0
+_OPENING_S = 8.0
+_RETRY_S = 0.5
+_LOW_DELAY = {"analyzeduration": "300000", "fpsprobesize": "0"}
+
+Arrivals = Generator[tuple[Picture, float]]
+"""Each picture, with the moment on the monotonic clock at which it was due or came."""
+
+
+class Stream(FFmpegRecording):
+    """It never ends by itself: a source that is lost is opened again, and its time goes on with the clock."""
+
+    def __init__(self, address: str, driver: str | None) -> None:
+        super().__init__(Path(re.sub(r".*@|.*://|\?.*", "", address)))  # An address may hold a password.
+        self._address, self._driver = address, driver
+
+    def arrivals(self, stop: threading.Event) -> Arrivals:
+        times_s, began = self.timeline.times_s, 0.0
+        while not stop.is_set():
+            cause, origin_s = "it sent no video", None
+            try:
+                for decoded, aspect in self._decoded():
+                    now, last_s = time.monotonic(), times_s[-1] if times_s else -1 / self.fps
+                    began = began or now
+                    stamp_s = now if decoded.pts is None else decoded.time
+                    if origin_s is None or not 0 < stamp_s - origin_s - last_s < STALLED_AFTER_S:
+                        origin_s = stamp_s - max(now - began, last_s + 1 / self.fps)
+                    time_s = round(max(stamp_s - origin_s, last_s + 1e-3), 6)
+                    if time_s - last_s > STALLED_AFTER_S:
+                        self.problem = self.problem or f"no picture came from {last_s:.1f} to {time_s:.1f} s"
+                    self.timeline.add(time_s)
+                    yield self._picture(len(times_s) - 1, time_s, decoded, aspect), now
+            except (av.FFmpegError, OSError) as error:
+                cause = (
+                    "it does not answer"
+                    if isinstance(error, av.ExitError)
+                    else f"it cannot be opened ({error.strerror})"
+                )
+            if not times_s:
+                raise InputError(self.path, cause)
+            stop.wait(_RETRY_S)
+
+    def _decoded(self) -> Generator[tuple[av.VideoFrame, float]]:
+        timeout = _OPENING_S, STALLED_AFTER_S
+        with av.open(self._address, "r", self._driver, _LOW_DELAY, timeout=timeout, metadata_errors="ignore") as source:
+            for stream in source.streams.video[:1]:
+                self.fps = float(stream.average_rate or UNKNOWN_FPS)
+                for packet in source.demux(stream):
+                    with contextlib.suppress(av.InvalidDataError):  # A packet was lost, or we joined part-way.
+                        yield from ((frame, float(stream.sample_aspect_ratio or 1)) for frame in packet.decode())
+
+
+def open_source(source: str, fps: float | None) -> Recording:
+    """A number is a capture device's; on Windows, one is named as video=NAME."""
+    if "://" in source:
+        return Stream(source, None)
+    path = Path(source)
+    if source.startswith("video=") and not path.exists():
+        return Stream(source, "dshow")
+    if source.isdigit() and not path.exists():
+        if sys.platform == "win32":
+            raise InputError(source, "on Windows, give a capture device by its name, as video=NAME")
+        return Stream(source, "avfoundation") if sys.platform == "darwin" else Stream(f"/dev/video{source}", "v4l2")
+    return Stream(source, "v4l2") if path.is_char_device() else open_recording(path, fps)
+
+
+def arrivals(recording: Recording, stop: threading.Event) -> Arrivals:
+    if isinstance(recording, Stream):
+        yield from recording.arrivals(stop)
+        return
+    began = 0.0
+    with contextlib.closing(recording.pictures()) as pictures:
+        for picture in pictures:
+            began = began or time.monotonic()
+            stop.wait(max(began + picture.time_s - time.monotonic(), 0))
+            yield picture, began + picture.time_s

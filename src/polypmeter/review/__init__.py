@@ -1,0 +1,1 @@
+"""A clinician's review of an output folder, in the browser."""

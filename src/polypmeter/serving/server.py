@@ -1,0 +1,83 @@
+"""A server on the loopback address. Every path starts with a token, which only the start-up link holds."""
+
+import contextlib
+import secrets
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from polypmeter.errors import PolypmeterError, UsageError
+
+_LOOPBACK = "127.0.0.1"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",  # Frames are patient data, and must not stay in the browser's cache.
+}
+
+
+class Conflict(PolypmeterError):
+    """The page acted on a state that has changed since."""
+
+
+class _Guard:
+    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+        self._app, self._token, self._hosts = app, token, {f"{name}:{port}" for name in (_LOOPBACK, "localhost")}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        headers = Headers(scope=scope)
+        host, given = headers.get("host"), scope["path"].removeprefix("/").partition("/")[0]
+        is_ours = host in self._hosts and headers.get("origin", f"http://{host}") == f"http://{host}"
+        if is_ours and secrets.compare_digest(given.encode(errors="replace"), self._token.encode()):
+            await self._app(scope, receive, with_headers)
+        else:
+            await PlainTextResponse("Open the link that polypmeter printed when it started.", 403)(scope, receive, send)
+
+
+@contextlib.contextmanager
+def serving(routes: Sequence[BaseRoute], page: Path, port: int) -> Iterator[str]:
+    """Yields the link. `page` is the folder of index.html and its files."""
+    token = secrets.token_urlsafe(24)
+    mounted = Mount(f"/{token}", routes=[*routes, Mount("/", StaticFiles(directory=page, html=True))])
+    app = Starlette(routes=[mounted], exception_handlers={PolypmeterError: _told, OSError: _told})
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise UsageError(f"--port {port}: {error.strerror}") from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port = listener.getsockname()[1]
+        config = uvicorn.Config(
+            _Guard(app, port, token), log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=3
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), name="serving", daemon=True)
+        thread.start()
+        try:
+            yield f"http://{_LOOPBACK}:{port}/{token}/"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _told(_: Request, error: Exception) -> Response:
+    status = 409 if isinstance(error, Conflict) else 507 if isinstance(error, OSError) else 400
+    words = getattr(error, "strerror", None) or str(error)
+    return JSONResponse({"error": words.encode(errors="backslashreplace").decode()}, status)
