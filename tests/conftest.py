@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,11 +8,19 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from commands import run
+from pictures import write_video
 from polypmeter.cli.main import main
+from polypmeter.media.opening import open_recording
 from polypmeter.simulation.output import Simulation
+from polypmeter.threads import limit_threads
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # The workers share the cores.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    limit_threads(1)
 
 
 @pytest.fixture(scope="session")
@@ -30,14 +40,14 @@ class Outcome:
 
 @pytest.fixture
 def cli(monkeypatch, capsys):
-    def run(*arguments):
+    def call(*arguments):
         monkeypatch.setattr(sys, "argv", ["polypmeter", *map(str, arguments)])
         capsys.readouterr()
         with pytest.raises(SystemExit) as stop:
             main()
         return Outcome(stop.value.code, *capsys.readouterr())
 
-    return run
+    return call
 
 
 @dataclass
@@ -63,3 +73,30 @@ def clip(tmp_path_factory):
     lens = {"model": "fisheye", "width": 280, "height": 224, "cx": 139.5, "cy": 111.5, "fx": focal_px, "fy": focal_px}
     (folder / "lens.json").write_text(json.dumps(lens | {"k": [scene.endoscope.distortion]}))
     return Clip(folder, scene.polyps[0].size_mm)
+
+
+@pytest.fixture(scope="session")
+def frames(clip):
+    return [frame.rgb for frame in open_recording(clip.video)]
+
+
+@pytest.fixture(scope="session")
+def thrice(frames, tmp_path_factory):
+    """MPEG-2, which no browser plays. The polyp shows three times, too far apart for one track: in frames 0 to 7, 14
+    to 21, and 28 to 35."""
+    path = tmp_path_factory.mktemp("thrice") / "thrice.ts"
+    pictures = ([*frames[7:]] + [0 * frames[0]] * 6) * 3
+    pts = [45 * turn + tick for turn in range(3) for tick in (*range(8), *range(10, 40, 5))]
+    return write_video(path, pictures[:36], "mpeg2video", rate=5, pts=pts)
+
+
+@pytest.fixture(scope="session")
+def _analysed(thrice):
+    assert run("analyze", thrice, "-o", thrice.with_name("out"), "--coco", "--dicom", "--fhir").returncode == 0
+    return thrice.with_name("out")
+
+
+@pytest.fixture
+def out(_analysed, tmp_path):
+    """An output folder with the three polyps of `thrice`."""
+    return shutil.copytree(_analysed, tmp_path / "out")

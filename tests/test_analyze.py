@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 
@@ -7,22 +6,13 @@ import pytest
 from PIL import Image
 
 import polypmeter
+from outputs import rows
 from pictures import on_screen, write_video
 from polypmeter.batch.searching import Search
 from polypmeter.evaluation.metrics import dice
 from polypmeter.media.masks import read_mask
 from polypmeter.media.opening import open_recording
 from polypmeter.media.stills import read_depth_mm
-
-
-def rows(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-@pytest.fixture(scope="module")
-def frames(clip):
-    return [frame.rgb for frame in open_recording(clip.video)]
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -8,9 +10,11 @@ from pictures import tissue
 from polypmeter import UsageError
 from polypmeter.networks.depthpolyp import DepthPolyp, DepthPolypConfig
 from polypmeter.networks.dgg import DynamicGroupGating
+from polypmeter.networks.folded.segmenter import FoldedSegmenter
 from polypmeter.networks.gfm import GhostFactorization
 from polypmeter.networks.isf import InterleavedShuffleFusion
 from polypmeter.networks.mpse import Mpse, MpseConfig
+from polypmeter.networks.plain import make_plain
 from polypmeter.training import losses
 from polypmeter.training.teachers import Teacher
 from polypmeter.training.weights import initialise, load_weights, save_weights
@@ -164,3 +168,13 @@ def test_mpse_reads_the_polyp_and_not_the_far_background():
     plain = network(rgb, depth, descriptors, points).log_mm
     assert torch.equal(network(far, depth, descriptors, points).log_mm, plain)
     assert not torch.equal(network(near, depth, descriptors, points).log_mm, plain)
+
+
+@pytest.mark.parametrize("name", ["accurate", "depthpolyp"])
+def test_folding_and_the_plain_order_change_no_output(name):
+    network, input_px = load_weights(Path(__file__).parents[1] / f"weights/{name}.safetensors")
+    rgb = torch.rand(1, 3, input_px, input_px, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        expected = network(rgb)
+        for other in (FoldedSegmenter(network, input_px), make_plain(network)):
+            torch.testing.assert_close(other(rgb), expected, atol=1e-4, rtol=0)

@@ -2,11 +2,14 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from pydicom import uid
 
+import dicom_files
 from pictures import tissue, write_video
 from polypmeter import InputError
 from polypmeter.media.opening import open_recording
-from polypmeter.media.stills import write_image
+from polypmeter.media.seeking import FrameReader
+from polypmeter.media.stills import read_image, write_image
 from polypmeter.media.video_writer import VideoWriter
 
 FRAMES = [tissue(seed=seed) for seed in range(50)]
@@ -16,11 +19,21 @@ def differ(frames, originals):
     return max(np.abs(frame.rgb.astype(int) - rgb).mean() for frame, rgb in zip(frames, originals, strict=True))
 
 
+def assert_seeks(recording, frames):
+    reader = FrameReader(open_recording(recording.path), recording.timeline)
+    for index in (41, 3, 49, 26, 25, 0):
+        found = reader.frame(index)
+        assert found.time_s == frames[index].time_s
+        assert np.array_equal(found.rgb, frames[index].rgb)
+
+
 @pytest.mark.parametrize(
     ("name", "codec", "pix_fmt"),
     [
         ("a.mp4", "libx264", "yuv420p"),
         ("a.mkv", "libx264", "yuv420p"),
+        ("a.mp4", "libx265", "yuv420p"),
+        ("a.mpg", "mpeg1video", "yuv420p"),
         ("a.avi", "mjpeg", "yuvj420p"),
         ("a.mov", "prores", "yuv422p10le"),
         ("a.mpg", "mpeg2video", "yuv420p"),
@@ -28,11 +41,12 @@ def differ(frames, originals):
     ],
 )
 def test_every_container_gives_the_same_frames_and_times(tmp_path, name, codec, pix_fmt):
-    recording = open_recording(write_video(tmp_path / name, FRAMES, codec, pix_fmt))
+    recording = open_recording(write_video(tmp_path / name, FRAMES, codec, pix_fmt, g="12"))
     frames = list(recording)
     assert recording.problem is None
     assert differ(frames, FRAMES) < 4
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(50) / 25, abs=1e-3)
+    assert_seeks(recording, frames)
 
 
 def test_times_come_from_timestamps_and_start_at_zero(tmp_path):
@@ -108,3 +122,53 @@ def test_the_writer_keeps_colours_and_uneven_times(tmp_path):
     frames = list(open_recording(tmp_path / "a.mp4"))
     assert differ(frames, FRAMES[:3]) < 4
     assert [frame.time_s for frame in frames] == pytest.approx([0, 0.1, 0.35])
+
+
+def test_ntsc_rate_does_not_drift(tmp_path):
+    frames = list(open_recording(write_video(tmp_path / "a.mp4", FRAMES, rate=Fraction(30000, 1001), bf="3")))
+    assert frames[-1].time_s == pytest.approx(49 * 1.001 / 30, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "syntax"),
+    [("a.mp4", "libx264", uid.MPEG4HP41), ("a.ts", "mpeg2video", uid.MPEG2MPML), (None, None, None)],
+)
+def test_dicom_video_without_an_extension_reads_like_any_other(tmp_path, name, codec, syntax):
+    path = tmp_path / "IM0001"
+    if name:
+        dicom_files.around_video(path, write_video(tmp_path / name, FRAMES, codec, g="12"), FRAMES, syntax)
+    else:
+        dicom_files.of_jpegs(path, FRAMES, FrameTime=40)
+    recording = open_recording(path)
+    frames = list(recording)
+    assert recording.problem is None
+    assert differ(frames, FRAMES) < 4
+    assert frames[-1].time_s == pytest.approx(49 / 25, abs=1e-3)
+    assert_seeks(recording, frames)
+
+
+def test_dicom_frames_that_are_cut_short_or_have_no_times_say_so(tmp_path):
+    path = dicom_files.of_jpegs(tmp_path / "a.dcm", FRAMES)
+    with pytest.raises(InputError, match="--fps"):
+        open_recording(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    recording = open_recording(path, fps=25)
+    assert 10 < len(list(recording)) < 40
+    assert "cut short at" in recording.problem
+
+
+def test_a_dicom_stills_colour_is_converted_once(tmp_path):
+    for path in (
+        dicom_files.of_ybr(tmp_path / "a.dcm", FRAMES[0]),
+        dicom_files.of_jpegs(tmp_path / "b.dcm", FRAMES[:1]),
+    ):
+        assert np.abs(read_image(path).astype(int) - FRAMES[0]).mean() < 2
+
+
+def test_inputs_past_a_limit_are_refused_by_name(tmp_path):
+    with pytest.raises(InputError, match="limit of 24 hours"):
+        open_recording(write_video(tmp_path / "a.mkv", FRAMES[:2], rate=1, pts=[0, 30 * 3600]))
+    huge = dicom_files.write_dicom(tmp_path / "a.dcm", (9000, 9000), 1, uid.ExplicitVRLittleEndian, "RGB", b"00")
+    with pytest.raises(InputError, match="limit of 64 million pixels"):
+        open_recording(huge)
+    assert len(list(open_recording(write_video(tmp_path / "b.mkv", FRAMES[:2], rate=1, pts=[0, 12 * 3600])))) == 2

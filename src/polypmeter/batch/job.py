@@ -48,6 +48,14 @@ class Job:
     def open(self) -> Recording:
         return open_recording(self.path, self.options.fps)
 
+    def reopen(self, input_id: str) -> Recording:
+        """Only if it still has that content."""
+        recording, entry = self.open(), self.entry
+        is_untouched = entry.input_id == input_id and entry.stamp == fingerprints.stamp(self.path, self.secret)
+        if not is_untouched and fingerprints.input_id(self.path, self.secret) != input_id:
+            raise InputError(self.path, "it has changed since it was analysed; analyse it again")
+        return recording
+
     @property
     def publisher(self) -> Publisher:
         return Publisher(self.out, self.entry, self.open, bool(self.secret), self.true_mm)

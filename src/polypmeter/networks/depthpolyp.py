@@ -39,7 +39,7 @@ class DepthPolyp(nn.Module):
     def logits(self, features: Sequence[Tensor]) -> Tensor:
         """The encoder's maps to (B, 2, H, W): mask and depth before their sigmoids."""
         convolve, upsample = self.segmentation_head
-        return upsample(convolve(self.decoder(features)).contiguous())
+        return upsample(convolve(self.decoder(features)).float().contiguous())
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.logits(self.encoder(rgb)).sigmoid()

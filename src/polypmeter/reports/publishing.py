@@ -118,11 +118,11 @@ class Publisher:
         if "overlay" in outputs:
             write_overlay(kept.analysis, self.source(), path["overlay"])
         if "dicom" in outputs:
-            for stale in (file for pattern in _DICOM_FILES for file in list(self.folder.glob(pattern))):
-                stale.unlink()
             from polypmeter.reports.dicom.evidence import Evidence
             from polypmeter.reports.dicom.writing import write_dicom
 
             with closing(FrameReader(self.source(), read_timeline(self.folder))) as reader:
+                for stale in [file for pattern in _DICOM_FILES for file in self.folder.glob(pattern)]:
+                    stale.unlink()
                 evidence = Evidence(path["dicom"].parent, name, kept, self.entry.metadata, reader, self.pseudonymized)
                 write_dicom(evidence, findings)

@@ -115,7 +115,8 @@ class Desk:
     def _refresh(self, name: str) -> None:
         entry = self.entries[name]
         job = self.book.job_of(entry)
-        (job.publisher if job else Publisher(self.out, entry, partial(_no_video, Path(name)))).refresh()
+        source = partial(job.reopen, entry.input_id) if job else partial(_no_video, Path(name))
+        Publisher(self.out, entry, source, bool(job and job.secret)).refresh()
 
 
 def _no_video(name: Path) -> Recording:

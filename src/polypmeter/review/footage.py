@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from polypmeter.batch import fingerprints
 from polypmeter.batch.job import Job
-from polypmeter.errors import InputError, PolypmeterError
+from polypmeter.errors import PolypmeterError
 from polypmeter.media.seeking import FrameReader
 from polypmeter.media.view import View
 from polypmeter.reports.frames import view_of
@@ -20,12 +19,7 @@ class Footage:
     """Raises InputError if the file is gone, or is not the one that was analysed."""
 
     def __init__(self, job: Job, kept: Kept, folder: Path) -> None:
-        self.job, self.recording = job, job.open()
-        is_untouched = job.entry.input_id == kept.input_id and job.entry.stamp == fingerprints.stamp(
-            job.path, job.secret
-        )
-        if not is_untouched and fingerprints.input_id(job.path, job.secret) != kept.input_id:
-            raise InputError(job.path, "it has changed since it was analysed; analyse it again")
+        self.job, self.recording = job, job.reopen(kept.input_id)
         self._reader, self._lock = FrameReader(self.recording, read_timeline(folder)), threading.Lock()
         self.times_s = np.asarray(self._reader.timeline.times_s)
         self.shape = self._reader.frame(0).rgb.shape

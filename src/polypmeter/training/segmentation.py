@@ -33,13 +33,13 @@ class SegmentationObjective(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         features = self.network.encoder(batch["rgb"])
-        # Only the encoder may run in bfloat16: it holds most of the work, and a depth's slopes need more digits.
-        with torch.autocast(batch["rgb"].device.type, enabled=False):
-            return self._losses([feature.float() for feature in features], batch)
+        logits = self.network.logits(features).float()
+        with torch.autocast(logits.device.type, enabled=False):  # The losses need more digits than bfloat16 has.
+            return self._losses([feature.float() for feature in features], logits, batch)
 
-    def _losses(self, features: Sequence[Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _losses(self, features: Sequence[Tensor], logits: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         maps = batch["maps"].split(1, 1)
-        mask_logits, depth_logits = self.network.logits(features).split(1, 1)
+        mask_logits, depth_logits = logits.split(1, 1)
         mask = torch.lerp(maps[MASK], maps[TEACHER], self.weights.teacher_outputs)
 
         dice = losses.dice_loss(mask_logits.sigmoid(), mask)

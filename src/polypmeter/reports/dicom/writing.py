@@ -74,5 +74,5 @@ def _segmentation(kept: Kept, findings: Sequence[Finding], pictured: Pictured, v
         software_versions=kept.release,
         device_serial_number="1",
     )
-    segmentation.SpecificCharacterSet = "ISO_IR 192"
+    segmentation.SpecificCharacterSet, segmentation.PatientOrientation = "ISO_IR 192", ""
     return segmentation

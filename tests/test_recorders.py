@@ -1,0 +1,95 @@
+"""One clip, as different recorders save it."""
+
+import json
+from fractions import Fraction
+from itertools import pairwise
+
+import cv2
+import numpy as np
+import pytest
+
+import dicom_files
+import polypmeter
+from pictures import on_screen, write_video
+from polypmeter.media.stills import read_image
+from polypmeter.pipeline.sampling import Sampler
+
+
+def full_hd(folder, frames):
+    screens = [on_screen(cv2.resize(rgb, (1300, 1040), interpolation=cv2.INTER_CUBIC), left=590) for rgb in frames]
+    assert screens[0].shape == (1080, 1920, 3)
+    return write_video(folder / "a.mp4", screens, rate=5, preset="ultrafast")
+
+
+def wide_pixels(folder, frames):
+    def setup(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(64, 45)
+
+    return write_video(folder / "a.mp4", [cv2.resize(rgb, (394, 448)) for rgb in frames], rate=5, setup=setup)
+
+
+def interlaced(folder, frames):
+    woven = [cv2.resize(rgb, (720, 576), interpolation=cv2.INTER_CUBIC) for rgb in frames]
+    for picture, later in pairwise(woven):
+        picture[1::2] = later[1::2]
+    return write_video(folder / "a.mp4", woven, rate=5, flags="+ildct+ilme", preset="veryfast")
+
+
+RECORDERS = {
+    "1080p screen": full_hd,
+    "wide pixels": wide_pixels,
+    "interlaced": interlaced,
+    "MPEG-2": lambda folder, frames: write_video(folder / "a.ts", frames, "mpeg2video", rate=5),
+    "MJPEG": lambda folder, frames: write_video(folder / "a.avi", frames, "mjpeg", "yuvj420p", rate=5),
+    "ProRes": lambda folder, frames: write_video(folder / "a.mov", frames, "prores", "yuv422p10le", rate=5),
+    "DICOM": lambda folder, frames: dicom_files.of_jpegs(folder / "IM1", frames, FrameTime=200),
+}
+
+
+@pytest.fixture(scope="module")
+def plain(clip):
+    return polypmeter.analyze(clip.video).polyps[0]
+
+
+@pytest.mark.parametrize("recorder", RECORDERS)
+def test_each_gives_the_same_polyp_and_size(frames, plain, tmp_path, recorder):
+    (polyp,) = polypmeter.analyze(RECORDERS[recorder](tmp_path, frames)).polyps
+    assert polyp.size.mm == pytest.approx(plain.size.mm, rel=0.1)
+    assert polyp.last_s == pytest.approx(plain.last_s, abs=0.21)
+
+
+def test_inspect_says_what_was_understood(cli, frames, tmp_path):
+    path = write_video(tmp_path / "a.mp4", list(map(on_screen, frames)), rate=5, flags="+ildct+ilme")
+    said = cli("inspect", path, "-o", tmp_path / "view.png").out
+    for words in ("h264", "510 x 264", "interlaced"):
+        assert words in said.casefold()
+    found = json.loads(cli("inspect", path, "-o", tmp_path / "view.png", "--json").out)
+    assert found["view_xyxy"] == pytest.approx([200, 20, 480, 244], abs=3)
+    assert read_image(tmp_path / "view.png").shape == (264, 510, 3)
+
+
+@pytest.mark.parametrize("fps", [25, 29.97, 60])
+def test_the_sampler_searches_slowly_and_follows_faster(fps):
+    sampler, taken = Sampler(), []
+    for time_s in np.arange(round(20 * fps)) / fps:
+        if sampler.wants(time_s):
+            sampler.took(time_s, outlined=time_s >= 10)
+            taken.append(time_s)
+    searched, followed = np.histogram(taken, [0, 10, 20])[0] / 10
+    assert 3.7 <= searched <= 4.3
+    assert 8 <= followed <= 10.1
+
+
+@pytest.mark.parametrize("start", [9, 13])
+def test_sampling_keeps_a_polyp_that_shows_for_one_second(frames, tmp_path, start):
+    wall = np.full_like(frames[0], frames[0].mean((0, 1)))
+    shown = [frames[9 + index // 6] for index in range(30)]
+    (polyp,) = polypmeter.analyze(write_video(tmp_path / "a.mp4", [wall] * start + shown + [wall] * 9, rate=30)).polyps
+    assert 7 <= len(polyp.frames) <= 11
+    assert start <= polyp.frames[0].index < polyp.frames[-1].index < start + 30
+    assert polyp.first_s == pytest.approx(polyp.frames[0].index / 30, abs=1e-3)
+
+
+def test_every_frame_analyses_all(frames, tmp_path):
+    (polyp,) = polypmeter.analyze(write_video(tmp_path / "a.mp4", frames[3:], rate=12), every_frame=True).polyps
+    assert [seen.index for seen in polyp.frames] == list(range(12))
