@@ -20,7 +20,7 @@ def page():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
         page, errors = browser.new_page(viewport={"width": 1366, "height": 768}), []
         page.on("pageerror", lambda error: errors.append(error))
         page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or errors.append(sent.url))

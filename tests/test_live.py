@@ -1,3 +1,4 @@
+import contextlib
 import signal
 import socket
 import threading
@@ -36,7 +37,7 @@ def test_a_stream_that_stalls_and_is_lost_is_taken_up_again(frames, tmp_path):
 
     def send():
         for _ in range(2):
-            with listener.accept()[0] as connection:
+            with listener.accept()[0] as connection, contextlib.suppress(ConnectionError):
                 for start in range(0, len(stream), step := len(stream) // 30):
                     connection.sendall(stream[start : start + step])
                     time.sleep(0.1)

@@ -1,0 +1,32 @@
+"""Does sampling lose a polyp that `--every-frame` reports? python benchmarks/sampling.py [FOLDER_OF_FRAMES...]
+
+Simulated polyps show for one second of 30 frames/s video, each at another phase of the sampling. Folders are played
+at 5 frames/s, and again at 30 with each frame repeated.
+"""
+
+import sys
+from pathlib import Path
+
+from recordings import HOME, simulated, wall, write_video
+
+import polypmeter
+from polypmeter.media.opening import open_recording
+
+
+def compare(name: str, video: Path, source: Path) -> None:
+    every = polypmeter.analyze(source, every_frame=True, fps=5).polyps
+    sampled = polypmeter.analyze(video).polyps
+    lasting = [polyp for polyp in every if polyp.last_s - polyp.first_s > 0.79]
+    kept = sum(any(one.first_s <= polyp.last_s and polyp.first_s <= one.last_s for one in sampled) for polyp in lasting)
+    print(f"{name}: sampling kept {kept} of {len(lasting)}, and reported {len(sampled)}", flush=True)
+
+
+for seed in range(8):
+    frames = simulated(seed, 3, 10)[15:25]
+    bare = [wall(frames[0], index) for index in range(8 + seed)]
+    video = write_video(HOME / "brief.mp4", [*bare, *(rgb for rgb in frames for _ in range(3)), *bare[:4]])
+    compare(f"simulated polyp {seed}", video, video)
+for folder in map(Path, sys.argv[1:]):
+    even = (frame.rgb[: len(frame.rgb) // 2 * 2, : frame.rgb.shape[1] // 2 * 2].copy() for frame in open_recording(folder, 5))
+    video = write_video(HOME / "repeated.mp4", (rgb for rgb in even for _ in range(6)), preset="ultrafast", crf="16")
+    compare(str(folder), video, folder)
