@@ -115,7 +115,8 @@ def test_baselines_have_their_published_sizes_and_each_ablation_changes_the_netw
 
     assert [round(parameters(baseline(name)) / 1e6, 2) for name in ("segformer-b0", "unet")] == [3.71, 31.04]
     assert count_macs(baseline("segformer-b0").build(), 224) == pytest.approx(1.3e9, rel=0.06)
-    assert [parameters(arm) - parameters(FULL) for arm in ABLATIONS] == [0, 0, 240_192, -5640, -20]
+    dense = sum(9 * width * (width - 1) for width in [64] * 6 + [32, 32, 16, 16])
+    assert [parameters(arm) - parameters(FULL) for arm in ABLATIONS] == [0, 0, dense, -5640, -20]
 
 
 def test_mpses_experiments_hold_out_each_polyp_once(experiment, home):

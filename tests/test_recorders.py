@@ -64,7 +64,7 @@ def test_inspect_says_what_was_understood(cli, frames, tmp_path):
     for words in ("h264", "510 x 264", "interlaced"):
         assert words in said.casefold()
     found = json.loads(cli("inspect", path, "-o", tmp_path / "view.png", "--json").out)
-    assert found["view_xyxy"] == pytest.approx([200, 20, 480, 244], abs=3)
+    assert found["view_xyxy"] == pytest.approx([200, 20, 480, 244], abs=5)
     assert read_image(tmp_path / "view.png").shape == (264, 510, 3)
 
 

@@ -25,5 +25,6 @@ def until_interrupted() -> Iterator[threading.Event]:
     try:
         yield stop
     finally:
+        stop.set()
         for number, handler in before.items():
             signal.signal(number, handler)

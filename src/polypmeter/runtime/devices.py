@@ -73,6 +73,8 @@ class OpenVinoSession:
     def __init__(self, model: bytes | str, threads: int) -> None:
         core = import_openvino().Core()
         settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_HYPER_THREADING": True}
+        if threads == 1:  # OpenVINO 2026.5 crashes as it fuses MPSE's attention for a single thread.
+            settings["SNIPPETS_MODE"] = "DISABLE"
         self._model = core.compile_model(core.read_model(model), "CPU", settings | {"ENABLE_CPU_PINNING": False})
         self._lock = threading.Lock()
 

@@ -8,7 +8,7 @@ function card(lines) {
 
 // The next frame is asked for only when the last one is shown, so a slow browser skips frames and never lags.
 try {
-  for (let after = ""; ; ) {
+  for (let after = ""; ;) {
     const state = await (await fetch(`state?after=${after}`)).json();
     part("warning").hidden = !state.stalled;
     if (!state.picture) continue;

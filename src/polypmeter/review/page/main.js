@@ -102,6 +102,7 @@ part("undecided-first").onchange = ({ target }) => {
 inTurn(async () => {
   await loadBatch();
   const listed = recordingsInOrder().filter(hasResult);
-  const first = listed.find(({ handle }) => `#${handle}` === location.hash) ?? listed.find(({ left }) => left) ?? listed[0];
+  const first =
+    listed.find(({ handle }) => `#${handle}` === location.hash) ?? listed.find(({ left }) => left) ?? listed[0];
   await (first ? open(first.handle) : tell("Drop a video or a still on this page."));
 });

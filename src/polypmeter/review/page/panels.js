@@ -16,7 +16,12 @@ function choice(data, isCurrent, ...children) {
 function recordingRow(recording) {
   const { handle, name, left, polyps, status } = recording;
   const count = left ? span("unreviewed", `${left} left`) : polyps ? span("accepted", "done") : span("quiet", "none");
-  const row = choice({ handle }, handle === state.handle, span("", name), hasResult(recording) ? count : span("failed", status));
+  const row = choice(
+    { handle },
+    handle === state.handle,
+    span("", name),
+    hasResult(recording) ? count : span("failed", status),
+  );
   row.title = recording.problem ?? "";
   return row;
 }
@@ -24,8 +29,20 @@ function recordingRow(recording) {
 function polypRow(polyp) {
   const when = span("quiet", polyp.spans_s.length ? clock(polyp.spans_s[0][0]).slice(0, -3) : "");
   const words = polyp.merged_into ? `merged into ${polyp.merged_into}` : polyp.review;
-  const size = element("span", {}, `${polyp.size} `, polyp.undecided.length > 0 && span("quiet small", "near a cut"));
-  const row = choice({ polyp: polyp.id }, polyp.id === state.chosen, element("b", {}, `${polyp.number}`), size, when, span(polyp.review, words));
+  const size = element(
+    "span",
+    {},
+    `${polyp.size} `,
+    polyp.undecided.length > 0 && span("quiet small", "class in doubt"),
+  );
+  const row = choice(
+    { polyp: polyp.id },
+    polyp.id === state.chosen,
+    element("b", {}, `${polyp.number}`),
+    size,
+    when,
+    span(polyp.review, words),
+  );
   row.disabled = Boolean(polyp.merged_into);
   return row;
 }

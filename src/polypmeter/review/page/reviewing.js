@@ -28,10 +28,19 @@ export async function warn() {
 
 function take(recording) {
   state.recording = recording;
-  const counted = recording.polyps.filter((polyp) => polyp.in_recording && ["unreviewed", "accepted"].includes(polyp.review));
+  const counted = recording.polyps.filter(
+    (polyp) => polyp.in_recording && ["unreviewed", "accepted"].includes(polyp.review),
+  );
   const left = counted.filter((polyp) => polyp.review === "unreviewed");
-  const counts = { polyps: counted.length, left: left.length, undecided: left.filter((polyp) => polyp.undecided.length).length };
-  Object.assign(state.recordings.find(({ handle }) => handle === state.handle), counts);
+  const counts = {
+    polyps: counted.length,
+    left: left.length,
+    undecided: left.filter((polyp) => polyp.undecided.length).length,
+  };
+  Object.assign(
+    state.recordings.find(({ handle }) => handle === state.handle),
+    counts,
+  );
   render();
 }
 
@@ -46,7 +55,9 @@ export async function open(handle, fromTheEnd = false) {
   history.replaceState(null, "", `#${handle}`);
   take(recording);
   warn();
-  const polyp = fromTheEnd ? choosable().at(-1) : (choosable().find((one) => one.review === "unreviewed") ?? choosable()[0]);
+  const polyp = fromTheEnd
+    ? choosable().at(-1)
+    : (choosable().find((one) => one.review === "unreviewed") ?? choosable()[0]);
   await (polyp ? choose(polyp.id) : show({ index: 0 }));
 }
 
@@ -65,7 +76,11 @@ export async function showBest() {
   const frames = await ask(`recordings/${handle}/best/${chosen}`).catch(() => []);
   if (handle !== state.handle || chosen !== state.chosen) return;
   const thumbnail = ({ index, picture }) =>
-    element("button", { onclick: () => (index === null ? showStored(picture) : show({ index })) }, element("img", { src: picture, alt: "A good frame" }));
+    element(
+      "button",
+      { onclick: () => (index === null ? showStored(picture) : show({ index })) },
+      element("img", { src: picture, alt: "A good frame" }),
+    );
   part("best").replaceChildren(...frames.map(thumbnail));
   if (!state.recording.size || !polypOf(chosen).in_recording) await showStored(frames[0]?.picture);
 }
@@ -76,7 +91,9 @@ export async function move(direction) {
   const neighbour = polyps[polyps.findIndex(({ id }) => id === state.chosen) + direction];
   if (neighbour) return choose(neighbour.id);
   const recordings = direction > 0 ? recordingsInOrder() : [...recordingsInOrder()].reverse();
-  const next = recordings.slice(recordings.findIndex(({ handle }) => handle === state.handle) + 1).find(({ polyps }) => polyps);
+  const next = recordings
+    .slice(recordings.findIndex(({ handle }) => handle === state.handle) + 1)
+    .find(({ polyps }) => polyps);
   if (next) await open(next.handle, direction < 0);
 }
 
@@ -84,10 +101,18 @@ export async function move(direction) {
 export async function advance() {
   const onlyUndecided = state.undecidedFirst && state.recordings.some(({ undecided }) => undecided);
   const after = (items, place) => [...items.slice(place + 1), ...items.slice(0, place + 1)];
-  const polyps = after(choosable(), choosable().findIndex(({ id }) => id === state.chosen));
-  const polyp = polyps.find((one) => one.review === "unreviewed" && one.in_recording && (!onlyUndecided || one.undecided.length));
+  const polyps = after(
+    choosable(),
+    choosable().findIndex(({ id }) => id === state.chosen),
+  );
+  const polyp = polyps.find(
+    (one) => one.review === "unreviewed" && one.in_recording && (!onlyUndecided || one.undecided.length),
+  );
   if (polyp) return choose(polyp.id);
-  const recordings = after(state.recordings, state.recordings.findIndex(({ handle }) => handle === state.handle));
+  const recordings = after(
+    state.recordings,
+    state.recordings.findIndex(({ handle }) => handle === state.handle),
+  );
   const next = recordings.find(({ left, undecided }) => (onlyUndecided ? undecided : left));
   if (next) await open(next.handle);
 }

@@ -44,7 +44,9 @@ export function draw() {
   canvas.height = canvas.clientHeight * devicePixelRatio;
   canvas.dataset.frame = frame?.index ?? "";
   const isTimed = frame?.index !== undefined;
-  part("clock").textContent = isTimed ? `${clock(frame.time_s)} of ${clock(recording.duration_s)} · frame ${frame.index}` : "";
+  part("clock").textContent = isTimed
+    ? `${clock(frame.time_s)} of ${clock(recording.duration_s)} · frame ${frame.index}`
+    : "";
   part("playhead").style.left = `${isTimed ? (100 * frame.time_s) / (recording.duration_s || 1) : 0}%`;
   if (!frame) return;
   const { scale, left, top } = placing();

@@ -25,7 +25,8 @@ export function putAway() {
 function showTool() {
   part("hint").textContent = state.tool ? `${HINTS[state.tool]} Esc cancels.` : "";
   canvas.classList.toggle("drawing", ["reference", "outline", "add"].includes(state.tool));
-  for (const button of document.querySelectorAll("[data-tool]")) button.ariaPressed = button.dataset.tool === state.tool;
+  for (const button of document.querySelectorAll("[data-tool]"))
+    button.ariaPressed = button.dataset.tool === state.tool;
   draw();
 }
 
@@ -70,7 +71,10 @@ export async function correct(action, words) {
 }
 
 export const mergeWith = (other) =>
-  correct({ action: "merge", polyp: state.chosen, other: other.id }, `polyps ${chosenPolyp().number} and ${other.number} merged`);
+  correct(
+    { action: "merge", polyp: state.chosen, other: other.id },
+    `polyps ${chosenPolyp().number} and ${other.number} merged`,
+  );
 
 part("ask").onsubmit = (event) => {
   event.preventDefault();

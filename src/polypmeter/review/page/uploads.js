@@ -14,7 +14,8 @@ async function upload(file) {
     while (!isDone) {
       const { picture, share } = await ask("progress");
       if (picture) part("preview").src = picture;
-      if (picture) part("progress").textContent = `Analysing ${file.name}${share ? `: ${Math.round(100 * share)}%` : ""}`;
+      if (picture)
+        part("progress").textContent = `Analysing ${file.name}${share ? `: ${Math.round(100 * share)}%` : ""}`;
       await new Promise((done) => setTimeout(done, 150));
     }
   } finally {
