@@ -27,6 +27,9 @@ for seed in range(8):
     video = write_video(HOME / "brief.mp4", [*bare, *(rgb for rgb in frames for _ in range(3)), *bare[:4]])
     compare(f"simulated polyp {seed}", video, video)
 for folder in map(Path, sys.argv[1:]):
-    even = (frame.rgb[: len(frame.rgb) // 2 * 2, : frame.rgb.shape[1] // 2 * 2].copy() for frame in open_recording(folder, 5))
+    even = (
+        frame.rgb[: len(frame.rgb) // 2 * 2, : frame.rgb.shape[1] // 2 * 2].copy()
+        for frame in open_recording(folder, 5)
+    )
     video = write_video(HOME / "repeated.mp4", (rgb for rgb in even for _ in range(6)), preset="ultrafast", crf="16")
     compare(str(folder), video, folder)

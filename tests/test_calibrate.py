@@ -9,9 +9,11 @@ from pictures import write_video
 from polypmeter.media.masks import resize
 from polypmeter.media.stills import write_image
 from polypmeter.media.view import View
+from polypmeter.results import Analysis, Detection, Polyp, Settings, Size, Snapshot, Source
 from polypmeter.sizing.lens_files import load_lens
 from polypmeter.sizing.lenses import Lens
 from polypmeter.sizing.sizer import Sizer
+from polypmeter.store.result import Kept, write_result
 
 LENS = Lens.fisheye(0.63, (-0.1,))
 RAYS = LENS.rays(np.dstack(np.meshgrid(np.arange(800), np.arange(640))), 800, 640)
@@ -64,20 +66,15 @@ def test_a_board_that_stays_in_the_middle_gets_a_warning_and_too_few_get_an_erro
 def hospital(tmp_path):
     """Results for 40 recordings whose sizes run at about 0.6 of the truth, and the rows of the true ones."""
     rng, rows = np.random.default_rng(0), []
-    made_with = {"size_model_id": Sizer().record.weights_id, "calibration": None}
+    settings = Settings("accurate", "mpse", Sizer().record.weights_id, "generic", None, 0.7)
+    seen = Detection(0, 0.0, (np.array([[1, 1], [5, 1], [5, 5]]),), 1.0, 1)
     for number in range(1, 41):
         true_mm = rng.lognormal(1.8, 0.5)
         mm = 0.6 * true_mm * rng.lognormal(0, 0.1)
-        size = {
-            "mm": mm,
-            "low_mm": mm / 1.5,
-            "high_mm": mm * 1.5,
-            "lower_bound": number == 40,
-            "scale_source": "learned",
-        }
-        (tmp_path / f"out/Case{number:02d}").mkdir(parents=True)
-        result = {"format": 1, "made_with": made_with, "polyps": [{"id": 1, "size": size}]}
-        (tmp_path / f"out/Case{number:02d}/result.json").write_text(json.dumps(result))
+        size = Size(mm, mm / 1.5, None if number == 40 else mm * 1.5, "learned", "simulation")
+        polyp = Polyp(1, 1.0, size, None, (seen,), Snapshot(0, 0.0, *[None] * 4))
+        (folder := tmp_path / f"out/Case{number:02d}").mkdir(parents=True)
+        write_result(folder, Kept(Analysis(Source(9, 9, 1, 0.2), (polyp,), settings, None), "", ""))
         rows.append(f"case{number:02d}.MP4;{true_mm:.2f} mm".replace(".", ",").replace(",MP4", ".MP4"))
     return rows
 
@@ -90,7 +87,7 @@ def calibrate(cli, folder, rows, header="Recording;Measured (mm)"):
 def test_measured_polyps_correct_later_sizes(cli, clip, hospital, tmp_path):
     result = calibrate(cli, tmp_path, hospital)
     assert result.status == 0
-    assert "case40.MP4 is left out: its size is a lower bound" in result.err
+    assert "Case40, polyp 1, is left out: its size is a lower bound" in result.err
     before, after = json.loads((tmp_path / "ward.json").read_text())["errors"]
     assert after["mae_mm"] < before["mae_mm"] / 3
     assert before["coverage"] < 0.5 < 0.8 < after["coverage"]

@@ -59,14 +59,15 @@ class Book:
                     entry = Entry(name=key.pseudonym(name), path=None, options=without_files(real), metadata=metadata)
                     identities[entry.name] = identity
                 entries[entry.name] = entry = self._resumed(entry, entries.get(entry.name), path, real)
-                jobs.append(Job(self.out, entry, path, real, request.item.problem, key.secret if key else None))
+                jobs.append(Job(self.out, entry, path, real, request.item.problem, self._secret))
             inputs = list(entries.values())
             if self._key_file:
                 self._key, options = extend_key(self._key_file, identities), without_files(options)
                 inputs.sort(key=lambda entry: entry.name)  # The order of the real names would say something.
                 jobs.sort(key=lambda job: job.entry.name)
             versions = {"polypmeter": __version__} | {name: version(name) for name in _LIBRARIES}
-            write_manifest(self.out, Manifest(versions=versions, options=options, key_id=key and key.id, inputs=inputs))
+            key_id = key.id if key else None
+            write_manifest(self.out, Manifest(versions=versions, options=options, key_id=key_id, inputs=inputs))
         return jobs
 
     def check_writable(self) -> None:
@@ -111,8 +112,12 @@ class Book:
             if entry.name not in self._key.recordings:
                 self._key = read_key(self._key_file)
             real = self._key.recordings.get(entry.name)
-            return real and Job(self.out, entry, Path(real.path), real.options, secret=self._key.secret)
+            return Job(self.out, entry, Path(real.path), real.options, secret=self._secret) if real else None
         return Job(self.out, entry, Path(entry.path), entry.options) if entry.path else None
+
+    @property
+    def _secret(self) -> str | None:
+        return self._key.secret if self._key else None
 
     def _check_key(self, manifest: Manifest) -> None:
         if manifest.key_id and not self._key:
@@ -146,7 +151,7 @@ class Book:
 
     def _same(self, path: Path, input_id: str) -> bool:
         try:
-            return bool(input_id) and fingerprints.input_id(path, self._key and self._key.secret) == input_id
+            return bool(input_id) and fingerprints.input_id(path, self._secret) == input_id
         except OSError:
             return False
 
@@ -155,7 +160,7 @@ class Book:
             return entry
         kept = {"stamp", "input_id", "job_id", "sha256"}
         with contextlib.suppress(OSError):
-            is_same = before.stamp == fingerprints.stamp(path, self._key and self._key.secret)
+            is_same = before.stamp == fingerprints.stamp(path, self._secret)
             if is_same and before.has_result and before.job_id == fingerprints.job_id(before.input_id, options):
                 kept |= {"status", "problem"}
         return entry.model_copy(update=before.model_dump(include=kept))

@@ -60,7 +60,7 @@ class View:
     def reduced(self) -> "View":
         """The same view, halved for as long as that leaves more pixels than the networks take."""
         mask = halved(self.mask.astype(np.uint8) * 255) > 127
-        return self if mask.shape == self.mask.shape else View((0, 0, *mask.shape[::-1]), mask)
+        return self if mask.shape == self.mask.shape else View((0, 0, mask.shape[1], mask.shape[0]), mask)
 
     def cut_out_reduced(self, rgb: np.ndarray) -> np.ndarray:
         """`cut_out` at the size of `reduced`."""

@@ -187,4 +187,4 @@ def _joined(first: Notes, second: Notes) -> Notes:
             raise PolypmeterError(f"the two differ in {name} ({one} and {other}); clear one of them first")
         else:
             fields[name] = one or other
-    return Notes(**fields)
+    return Notes.model_validate(fields)

@@ -49,5 +49,5 @@ def sized(
     if not (chosen := views.chosen()):
         raise PolypmeterError("the outline lies outside the endoscope's view")
     size, reason = Sizer(options.size_model, options.calibration).size([kept.view for kept in chosen])
-    stored = size and StoredSize.of(size)
+    stored = StoredSize.of(size) if size else None
     return Sizing(frame=chosen[0].index, size=stored, reason=reason, distance_mm=distance_mm, reference=reference)

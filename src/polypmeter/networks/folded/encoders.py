@@ -57,8 +57,8 @@ class _ScaledBlock(nn.Module):
         width = block.proj.in_features
         queries = torch.cat([torch.full([width], (width / block.heads) ** -0.5), torch.ones(2 * width)])
         for layer, scale in ((block.qkv, queries), (block.proj, block.scale1), (block.fc2, block.scale2)):
-            layer.weight *= scale[:, None]
-            layer.bias *= scale
+            layer.weight.mul_(scale[:, None])
+            layer.bias.mul_(scale)
         self.block = block
 
     def forward(self, x: Tensor) -> Tensor:

@@ -88,7 +88,7 @@ class Evidence:
             specific_character_set="ISO_IR 192",
         )
         # An endoscope's picture has no orientation, though highdicom asks for one.
-        capture.PatientOrientation, capture.BodyPartExamined = "", "COLON"
+        capture.PatientOrientation, capture.BodyPartExamined = [], "COLON"
         fits = len(patient.encode(errors="replace")) <= _LONGEST_ID and patient.isprintable() and "\\" not in patient
         capture.PatientID = patient if fits else digest(patient)
         capture.ImageComments = f"The endoscope's view in frame {index + 1} of the recording"
