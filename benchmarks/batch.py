@@ -47,9 +47,8 @@ for count in (20, 200):
             print(f"{count} recordings {words}: {each_ms:.0f} ms each, after {start_up_s:.1f} s of start-up")
         began = time.perf_counter()
         with review(out) as get:
-            print(
-                f"its review: the link after {time.perf_counter() - began:.2f} s, the list in {seconds(get, 'batch'):.2f} s"
-            )
+            link_s = time.perf_counter() - began
+            print(f"its review: the link after {link_s:.2f} s, the list in {seconds(get, 'batch'):.2f} s")
 
 for out in map(Path, sys.argv[1:]):
     with review(out) as get:

@@ -10,6 +10,7 @@ from pathlib import Path
 from recordings import HOME, simulated, wall, write_video
 
 import polypmeter
+from polypmeter.media.masks import resize
 from polypmeter.media.opening import open_recording
 
 
@@ -27,9 +28,6 @@ for seed in range(8):
     video = write_video(HOME / "brief.mp4", [*bare, *(rgb for rgb in frames for _ in range(3)), *bare[:4]])
     compare(f"simulated polyp {seed}", video, video)
 for folder in map(Path, sys.argv[1:]):
-    even = (
-        frame.rgb[: len(frame.rgb) // 2 * 2, : frame.rgb.shape[1] // 2 * 2].copy()
-        for frame in open_recording(folder, 5)
-    )
-    video = write_video(HOME / "repeated.mp4", (rgb for rgb in even for _ in range(6)), preset="ultrafast", crf="16")
+    small = (resize(frame.rgb, 640, 512) for frame in open_recording(folder, 5))
+    video = write_video(HOME / "repeated.mp4", (rgb for rgb in small for _ in range(6)), preset="ultrafast", crf="16")
     compare(str(folder), video, folder)

@@ -65,7 +65,12 @@ def serving(routes: Sequence[BaseRoute], page: Path, port: int) -> Iterator[str]
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
         config = uvicorn.Config(
-            _Guard(app, port, token), log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=3
+            _Guard(app, port, token),
+            log_config=None,  # Its default would close every log handler in the process.
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=3,
         )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="serving", daemon=True)
