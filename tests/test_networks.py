@@ -8,6 +8,8 @@ from torch.nn import functional
 
 from pictures import tissue
 from polypmeter import UsageError
+from polypmeter.media.masks import resize
+from polypmeter.media.stills import read_image
 from polypmeter.networks.depthpolyp import DepthPolyp, DepthPolypConfig
 from polypmeter.networks.dgg import DynamicGroupGating
 from polypmeter.networks.folded.segmenter import FoldedSegmenter
@@ -16,7 +18,7 @@ from polypmeter.networks.isf import InterleavedShuffleFusion
 from polypmeter.networks.mpse import Mpse, MpseConfig
 from polypmeter.networks.plain import make_plain
 from polypmeter.training import losses
-from polypmeter.training.teachers import Teacher
+from polypmeter.training.teachers import Teacher, to_tensor
 from polypmeter.training.weights import initialise, load_weights, save_weights
 
 TINY_DINO = DepthPolypConfig(encoder="dinov2", blocks=2, token_width=64, decoder_width=8)
@@ -178,3 +180,12 @@ def test_folding_and_the_plain_order_change_no_output(name):
         expected = network(rgb)
         for other in (FoldedSegmenter(network, input_px), make_plain(network)):
             torch.testing.assert_close(other(rgb), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("coarse_maps", [1, 2])
+def test_coarse_maps_barely_move_the_outline(coarse_maps, clip):
+    network, input_px = load_weights(Path(__file__).parents[1] / "weights/depthpolyp.safetensors")
+    rgb = to_tensor([resize(read_image(clip.folder / "images/10.jpg"), input_px, input_px)])
+    with torch.no_grad():
+        moved = (FoldedSegmenter(network, input_px, coarse_maps)(rgb)[0] - network(rgb)[0]).abs()
+    assert 1e-6 < moved.mean() < 0.005

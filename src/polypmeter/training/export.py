@@ -23,6 +23,7 @@ from polypmeter.networks.mpse import Mpse, MpseOutput
 from polypmeter.runtime.records import METADATA_KEY, SEGMENTER_OUTPUTS, Record
 from polypmeter.sizing.descriptors import Descriptors
 from polypmeter.sizing.inputs import TOKENS, MpseInputs
+from polypmeter.training.recipe import Export
 from polypmeter.training.weights import Network
 
 _SMALLEST_HALVED = 1024
@@ -36,21 +37,21 @@ def count_macs(network: nn.Module, input_px: int) -> int:
     return counter.get_total_flops() // 2
 
 
-def export_model(network: Network, record: Record, precision: str, path: Path) -> None:
+def export_model(network: Network, record: Record, options: Export, path: Path) -> None:
     """`int8` quantises the matrix products; all else, and everything in `float16`, is stored in half precision."""
-    model = to_onnx(folded(network, record.input_px), record.input_px)
-    if precision == "int8":
+    model = to_onnx(folded(network, record.input_px, options.coarse_maps), record.input_px)
+    if options.precision == "int8":
         model = _quantised(model)
-    if precision != "float32":
+    if options.precision != "float32":
         store_in_float16(model.graph)
     helper.set_model_props(model, {METADATA_KEY: record.model_dump_json()})
     path.write_bytes(model.SerializeToString())
 
 
-def folded(network: Network, input_px: int) -> nn.Module:
+def folded(network: Network, input_px: int, coarse_maps: int = 0) -> nn.Module:
     """A copy to export. The exporter itself folds MPSE's batch norms, which is all that it has to fold."""
     network = copy.deepcopy(network).eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    return network if isinstance(network, Mpse) else FoldedSegmenter(network, input_px)
+    return network if isinstance(network, Mpse) else FoldedSegmenter(network, input_px, coarse_maps)
 
 
 def to_onnx(network: nn.Module, input_px: int, outputs: Sequence[str] = SEGMENTER_OUTPUTS) -> onnx.ModelProto:

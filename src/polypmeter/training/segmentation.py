@@ -115,4 +115,5 @@ class SegmentationTask:
         return {name: float(np.mean(values)) for name, values in scores.items()}
 
     def record(self, network: Network, **common: object) -> SegmenterRecord:
-        return SegmenterRecord.model_validate(common | self._recipe.export.model_dump(exclude={"precision"}))
+        export = self._recipe.export
+        return SegmenterRecord.model_validate(common | export.model_dump(include={"threshold", "min_confidence"}))

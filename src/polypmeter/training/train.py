@@ -44,7 +44,7 @@ def train(
             parameters=sum(parameter.numel() for parameter in network.parameters()),
             macs=count_macs(network, recipe.input_px),
         )
-    export_model(network, record, recipe.export.precision, folder / "model.onnx")
+    export_model(network, record, recipe.export, folder / "model.onnx")
     return folder / "model.onnx"
 
 
