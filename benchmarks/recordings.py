@@ -22,10 +22,10 @@ FPS = 30
 LOOP_S = 20
 
 
-def simulated(seed: int, duration_s: float, fps: int) -> list[np.ndarray]:
-    folder = HOME / f"clip-{seed}-{duration_s}-{fps}"
+def simulated(seed: int, duration_s: float, fps: int, polyps: int = 1) -> list[np.ndarray]:
+    folder = HOME / f"clip-{seed}-{duration_s}-{fps}-{polyps}"
     if not (folder / "sequences.csv").exists():
-        Simulation(seed=seed, height_px=224, size_mm=10, shape="sessile").write_clip(folder, duration_s, fps)
+        Simulation(seed=seed, height_px=224, size_mm=10, shape="sessile").write_clip(folder, duration_s, fps, polyps)
     return [read_image(folder / f"images/{index}.jpg") for index in range(round(duration_s * fps))]
 
 
@@ -43,14 +43,14 @@ def write_video(path: Path, frames: Iterable[np.ndarray], **options: str) -> Pat
 
 
 def procedure(minutes: float) -> Path:
-    """1080p30 H.264 at 8 Mbit/s, with sensor noise. A polyp is in view for 5 s of every 20, and else bare wall."""
+    """1080p30 H.264 at 8 Mbit/s, with sensor noise. A polyp is in view for 5 s of every 20, and else a bare colon."""
     path, loop = HOME / f"procedure-{minutes:g}.mp4", HOME / "loop.mp4"
     if not loop.exists():
-        polyp, rng = simulated(0, 5, 6), np.random.default_rng(0)
+        frames, rng = simulated(0, 5, 6) + simulated(0, LOOP_S - 5, 6, polyps=0), np.random.default_rng(0)
         noise = rng.integers(0, 6, (1080 + 99, 1350, 3), np.uint8)
 
         def screen(index: int) -> np.ndarray:
-            rgb = polyp[index // 5] if index < 5 * FPS else wall(polyp[-1], index)
+            rgb = frames[index // 5]
             picture = np.zeros((1080, 1920, 3), np.uint8)
             picture[:, 500:1850] = cv2.add(cv2.resize(rgb, (1350, 1080)), noise[rng.integers(99) :][:1080])
             return picture
@@ -67,12 +67,6 @@ def procedure(minutes: float) -> Path:
                         packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
                         container.mux(packet)
     return path
-
-
-def wall(rgb: np.ndarray, index: int) -> np.ndarray:
-    """A drifting piece of the frame's side, where no polyp is."""
-    top = 40 + round(30 * np.sin(index / 25))
-    return cv2.resize(rgb[top : top + 56, 8:78], rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC)
 
 
 def timed(*arguments: object) -> tuple[float, float]:

@@ -7,7 +7,7 @@ at 5 frames/s, and again at 30 with each frame repeated.
 import sys
 from pathlib import Path
 
-from recordings import HOME, simulated, wall, write_video
+from recordings import HOME, simulated, write_video
 
 import polypmeter
 from polypmeter.media.masks import resize
@@ -24,7 +24,7 @@ def compare(name: str, video: Path, source: Path) -> None:
 
 for seed in range(8):
     frames = simulated(seed, 3, 10)[15:25]
-    bare = [wall(frames[0], index) for index in range(8 + seed)]
+    bare = [resize(rgb, *frames[0].shape[1::-1]) for rgb in simulated(seed, 0.5, 30, polyps=0)[: 8 + seed]]
     video = write_video(HOME / "brief.mp4", [*bare, *(rgb for rgb in frames for _ in range(3)), *bare[:4]])
     compare(f"simulated polyp {seed}", video, video)
 for folder in map(Path, sys.argv[1:]):

@@ -1,4 +1,4 @@
-"""How many threads this process gives to inference, decoding and OpenCV."""
+"""How many threads this process gives to inference and decoding."""
 
 import os
 
@@ -17,7 +17,7 @@ def threads() -> int:
 
 
 def limit_threads(count: int) -> None:
-    """For a process that shares the cores with others. It holds for models and recordings opened afterwards."""
+    """For a process of our own. It holds for models and recordings opened afterwards."""
     global _limit
     _limit = count
-    cv2.setNumThreads(count)
+    cv2.setNumThreads(1)  # Its pictures are small, and its idle threads spin on the cores that the others need.

@@ -122,8 +122,10 @@ def _runner(workers: int | None, scheduler: str | None) -> Iterator["Runner | No
         with connect(scheduler) as client:
             yield partial(on_cluster, client=client)
     else:
-        from polypmeter.batch.workers import in_processes
+        from polypmeter.batch.workers import in_processes, share_cores
+        from polypmeter.threads import threads
 
+        share_cores(threads())
         yield partial(in_processes, workers=workers) if workers else None
 
 

@@ -1,6 +1,8 @@
 """Decodes in a thread of its own, a little ahead of whoever reads."""
 
 import contextlib
+import os
+import sys
 import threading
 from collections.abc import Generator
 from queue import Queue
@@ -9,6 +11,8 @@ from polypmeter.media.recording import Picture, Recording
 
 _AHEAD_PIXELS = 25_000_000
 _MOST_AHEAD = 16
+_NICENESS = 5
+"""Decoding gives way to inference, whose threads all wait whenever one of them is interrupted."""
 
 
 def read_ahead(recording: Recording) -> Generator[Picture]:
@@ -22,6 +26,8 @@ def read_ahead(recording: Recording) -> Generator[Picture]:
     def decode() -> None:
         last: BaseException | None = None
         try:
+            if sys.platform == "linux":  # Elsewhere this would hold for the whole process.
+                os.nice(_NICENESS)
             with contextlib.closing(pictures):
                 for picture in pictures:
                     if stop.is_set():
