@@ -168,6 +168,8 @@ def read_recipe(path: Path) -> Recipe:
         raise UsageError(f"{path}: {error.strerror}") from None
     except ValueError as error:
         raise UsageError(f"{path}: not a UTF-8 TOML file: {error}") from None
+    if fields.get("task") not in ("segmentation", "size"):
+        raise UsageError(f'{path}: task must be "segmentation" or "size"')
     try:
         return (SizeRecipe if fields.get("task") == "size" else SegmentationRecipe).model_validate(fields)
     except ValidationError as error:
