@@ -1,10 +1,10 @@
 """Speed and memory of `analyze` on 1080p30: python benchmarks/pipeline.py MINUTES [MODEL...]"""
 
+import shutil
 import sys
-import tempfile
 import time
 
-from recordings import procedure, timed
+from recordings import HOME, procedure, timed
 
 import polypmeter
 from polypmeter.media.opening import open_recording
@@ -17,8 +17,9 @@ for _ in open_recording(procedure(1)).pictures():
 decoding_s = (time.perf_counter() - began) * minutes
 print(f"decoding alone: {60 * minutes / decoding_s:.1f} times real time")
 for model in models:
-    with tempfile.TemporaryDirectory() as out:
-        seconds, peak_mb = timed("analyze", video, "-o", out, "--model", model)
-        polyps = len(polypmeter.load(f"{out}/{video.stem}").polyps)
+    out = HOME / f"out-{minutes:g}"
+    shutil.rmtree(out, ignore_errors=True)
+    seconds, peak_mb = timed("analyze", video, "-o", out, "--model", model)
+    polyps = len(polypmeter.load(out / video.stem).polyps)
     speed = f"{60 * minutes / seconds:.2f} times real time, {seconds / decoding_s:.1f} times as long as decoding"
     print(f"{model}: {seconds:.1f} s, {speed}, {peak_mb:.0f} MB, {polyps} polyps")
