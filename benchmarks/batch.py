@@ -39,10 +39,10 @@ for count in (20, 200):
         archive, out = Path(name, "archive"), Path(name, "out")
         archive.mkdir()
         write_video(archive / "0.mp4", [np.zeros((224, 280, 3), np.uint8)])
-        start_up_s, _ = timed("analyze", archive, "-o", Path(name, "one"))
+        alone_s = {words: timed("analyze", archive, "-o", Path(name, "one"))[0] for words in ("analysed", "skipped")}
         for number in range(1, count):
             shutil.copy(archive / "0.mp4", archive / f"{number}.mp4")
-        for words in ("analysed", "skipped"):
+        for words, start_up_s in alone_s.items():
             each_ms = 1000 * (timed("analyze", archive, "-o", out)[0] - start_up_s) / (count - 1)
             print(f"{count} recordings {words}: {each_ms:.0f} ms each, after {start_up_s:.1f} s of start-up")
         began = time.perf_counter()

@@ -14,7 +14,7 @@ from polypmeter.errors import InputError
 from polypmeter.media.files import require_file
 from polypmeter.media.recording import Timeline
 from polypmeter.results import Analysis
-from polypmeter.store.files import check_format, replacing, write_json
+from polypmeter.store.files import check_format, replacing, write_text
 from polypmeter.store.schema import RESULT_FORMAT, MadeWith, Result, StoredPolyp
 
 RESULT_FILE, FRAMES_FILE = "result.json", "frames.npz"
@@ -48,9 +48,12 @@ def write_result(folder: Path, kept: Kept) -> None:
         input_id=kept.input_id,
         job_id=kept.job_id,
         view_polygon=None if analysis.view_polygon is None else analysis.view_polygon.tolist(),
-        polyps=[StoredPolyp.of(polyp) for polyp in analysis.polyps],
+        polyps=[],
     )
-    write_json(folder / RESULT_FILE, result.model_dump())
+    # One polyp at a time: as Python lists, all of a long recording's outlines would outweigh the models.
+    fields = result.model_dump() | {"polyps": analysis.polyps}
+    text = json.dumps(fields, allow_nan=False, default=lambda polyp: StoredPolyp.of(polyp).model_dump())
+    write_text(folder / RESULT_FILE, text + "\n")
 
 
 def load(path: str | PathLike[str]) -> Analysis:
