@@ -64,7 +64,8 @@ def boundary_sharpness(rgb: np.ndarray, mask: np.ndarray) -> float:
     grey = cv2.GaussianBlur(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 1.2)
     band = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)) > 0
     # The view's own edge is the sharpest thing in a frame, and says nothing of the polyp.
-    band &= cv2.erode(rgb.any(2).astype(np.uint8), np.ones((11, 11), np.uint8), borderValue=0) > 0
+    lit = rgb[..., 0] | rgb[..., 1] | rgb[..., 2]  # Many times faster than any(2).
+    band &= cv2.erode(lit, np.ones((11, 11), np.uint8), borderValue=0) > 0
     if not band.any():
         return 0.0
     return float(np.abs(cv2.Laplacian(grey, cv2.CV_32F))[band].mean() / (grey[band].mean() + 10))
