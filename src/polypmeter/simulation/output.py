@@ -1,6 +1,5 @@
 """Writes simulated stills and clips, with their truth."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from polypmeter.simulation.cohort import TIMES_S, Cohort, linger
 from polypmeter.simulation.paths import clip_path, random_view
 from polypmeter.simulation.polyps import Shape, SimulatedPolyp
 from polypmeter.simulation.scene import Scene, random_scene
+from polypmeter.threads import cores
 
 SIMULATION_FORMAT = 1
 DEPTH_UNIT_MM = 0.01
@@ -93,7 +93,7 @@ class Simulation:
 
 def _write_scenes(folder: Path, write: Callable[[int], list[TruthRow]], scenes: int) -> None:
     # Rendering is NumPy's and OpenCV's work, which runs outside the interpreter's lock.
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         written = track(pool.map(write, range(scenes)), "Simulating scenes", scenes)
         _write_truth(folder, [row for rows in written for row in rows])
 
