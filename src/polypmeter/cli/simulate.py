@@ -25,6 +25,9 @@ def simulate(
     views: Annotated[int, typer.Option(min=1, help="Stills of each scene.")] = 2,
     cohort: Annotated[int | None, typer.Option(min=1, help="Write sequences of this many screening polyps.")] = None,
     extra: Annotated[int, typer.Option(min=0, help="Add this many of each large class to the cohort.")] = 0,
+    resections: Annotated[
+        bool, typer.Option("--resections", help="Each of the cohort's sequences is a resection.")
+    ] = False,
     withdrawals: Annotated[
         int | None, typer.Option(min=1, help="Write this many withdrawals past similar polyps, for `evaluate`.")
     ] = None,
@@ -46,8 +49,10 @@ def simulate(
 
     require_positive(seconds, "--seconds")
     require_positive(fps, "--fps")
-    if (cohort and (scenes or size_mm)) or (extra and not cohort):
-        raise UsageError("--cohort draws its own sizes, and takes neither --scenes nor --size-mm; --extra needs it")
+    if (cohort and (scenes or size_mm)) or ((extra or resections) and not cohort):
+        raise UsageError(
+            "--cohort draws its own sizes, and takes neither --scenes nor --size-mm; --extra and --resections need it"
+        )
     if withdrawals and (cohort or scenes or polyps == 0):
         raise UsageError("--withdrawals needs a polyp or more, and takes neither --cohort nor --scenes")
     if withdrawals and any(out.glob("withdrawal-*")):
@@ -64,7 +69,8 @@ def simulate(
             raise InputError(textures, "none of its polyps is large enough to lend a texture (80 px across)")
     simulation = Simulation(seed, height_px, size_mm, shape, patches)
     if cohort:
-        simulation.write_cohort(out, polyps_wanted := Cohort(cohort, extra))
+        write = simulation.write_resections if resections else simulation.write_cohort
+        write(out, polyps_wanted := Cohort(cohort, extra))
         say(f"{len(polyps_wanted)} polyps in {out}")
     elif scenes:
         simulation.write_stills(out, scenes, views)

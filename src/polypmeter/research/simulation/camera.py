@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from polypmeter.research.simulation.instruments import Layer
 from polypmeter.research.simulation.paths import Pose
 from polypmeter.research.simulation.scene import Endoscope, Scene
 from polypmeter.research.simulation.shading import shade
@@ -21,6 +22,7 @@ class SimulatedFrame:
     rgb: np.ndarray
     depth_mm: np.ndarray
     labels: np.ndarray
+    sheath: np.ndarray
 
 
 class Camera:
@@ -32,26 +34,34 @@ class Camera:
         y, x = np.mgrid[:height_px, :width_px]
         across, down = np.abs(2 * x + 1 - width_px) / height_px, np.abs(2 * y + 1 - height_px) / height_px
         self._inside = across + down < 2.25 - scene.endoscope.corner
-        self._rays = scene.endoscope.lens.rays(np.dstack([x, y]).reshape(-1, 2), width_px, height_px).T.astype(
+        self.rays = scene.endoscope.lens.rays(np.dstack([x, y]).reshape(-1, 2), width_px, height_px).T.astype(
             np.float32
         )
         self._gain: float | None = None
 
-    def render(self, pose: Pose, rng: Rng, adaptation: float = 1.0) -> SimulatedFrame:
-        """`adaptation` is how far the automatic exposure catches up in this frame: under 1 in a clip."""
+    def render(self, pose: Pose, rng: Rng, adaptation: float = 1.0, held: Layer | None = None) -> SimulatedFrame:
+        """`adaptation` is how far the automatic exposure catches up in this frame: under 1 in a clip. `held` is an
+        instrument, as `rays` meet it."""
         shape, endoscope = self._inside.shape, self.scene.endoscope
-        rays = pose.rotation @ self._rays
+        rays = pose.rotation @ self.rays
         hits = trace(self.scene, pose.position_mm, rays)
-        radiance = shade(self.scene, pose, rays, hits, 1 / (endoscope.focal * shape[0])).reshape(*shape, 3)
-        distance_mm = hits.distance_mm.reshape(shape)
+        radiance = shade(self.scene, pose, rays, hits, 1 / (endoscope.focal * shape[0]))
+        distance_mm, labels = hits.distance_mm, ((hits.polyp + 1) * hits.on_head).astype(np.uint8)
+        sheath = np.zeros(len(labels), bool)
+        if held is not None:
+            in_front = held.distance_mm < distance_mm
+            radiance += (held.opacity * in_front)[:, None] * (held.radiance - radiance)
+            sheath = held.is_sheath & in_front
+            distance_mm, labels = np.minimum(distance_mm, held.distance_mm), labels * ~sheath
+        radiance, distance_mm = radiance.reshape(*shape, 3), distance_mm.reshape(shape)
 
         metered = radiance[::4, ::4, 0][self._inside[::4, ::4]]
         wanted = endoscope.exposure / float(0.5 * metered.mean() + 0.5 * np.percentile(metered, 80))
         self._gain = wanted if self._gain is None else self._gain * (wanted / self._gain) ** adaptation
         rgb = _develop(_defocus(np.minimum(radiance * self._gain, 6), distance_mm, endoscope), endoscope, rng)
-        labels = ((hits.polyp + 1) * hits.on_head).reshape(shape).astype(np.uint8)
-        depth_mm = distance_mm * self._rays[2].reshape(shape)
-        return SimulatedFrame(rgb * self._inside[..., None], depth_mm * self._inside, labels * self._inside)
+        depth_mm = distance_mm * self.rays[2].reshape(shape)
+        maps = (values.reshape(shape) * self._inside for values in (depth_mm, labels, sheath))
+        return SimulatedFrame(rgb * self._inside[..., None], *maps)
 
 
 def _defocus(radiance: np.ndarray, distance_mm: np.ndarray, endoscope: Endoscope) -> np.ndarray:

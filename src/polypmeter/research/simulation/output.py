@@ -17,6 +17,7 @@ from polypmeter.research.simulation.camera import Camera, SimulatedFrame
 from polypmeter.research.simulation.cohort import TIMES_S, Cohort, linger
 from polypmeter.research.simulation.paths import Pose, clip_path, random_view
 from polypmeter.research.simulation.polyps import Shape, SimulatedPolyp
+from polypmeter.research.simulation.resection import RESECTION_TIMES_S, Resection
 from polypmeter.research.simulation.scene import Scene, random_scene
 from polypmeter.research.simulation.withdrawal import withdrawal_path, withdrawal_scene
 from polypmeter.research.truth import Box, TruePolyp, Truth, box_of, write_truth
@@ -25,6 +26,7 @@ from polypmeter.threads import cores
 SIMULATION_FORMAT = 1
 DEPTH_UNIT_MM = 0.01
 _COLUMNS = ("image", "sequence", "size_mm", "shape", "focal", "distortion", "time_s", "cohort", "format")
+_RESECTION_COLUMNS = (*_COLUMNS, "instrument", "instrument_mm", "touched")
 _POLYP_FREE_SHARE = 0.15
 _EXPOSURE_LAG_S = 0.3
 
@@ -48,6 +50,10 @@ class Simulation:
     def write_cohort(self, folder: Path, cohort: Cohort) -> None:
         """A short sequence of each polyp."""
         _write_scenes(folder, partial(self._write_sequence, folder, cohort), len(cohort))
+
+    def write_resections(self, folder: Path, cohort: Cohort) -> None:
+        """A short resection of each polyp, with the sheath's masks in `instruments`."""
+        _write_scenes(folder, partial(self._write_resection, folder, cohort), len(cohort), _RESECTION_COLUMNS)
 
     def write_clip(
         self, folder: Path, duration_s: float, fps: float, polyps: int = 1, returning: bool = False
@@ -100,13 +106,24 @@ class Simulation:
     def _write_sequence(self, folder: Path, cohort: Cohort, number: int) -> list[TruthRow]:
         rng = np.random.default_rng([self.seed, number])
         scene = random_scene(rng, 1, cohort.size_mm(number, rng), self.shape, self.textures)
-        # Every frame names the polyp, seen or not, so that one hidden behind a fold counts as missed.
-        polyp = _polyp_cells(scene.polyps[0]) | {"cohort": "screening" if number < cohort.polyps else "extra"}
+        polyp = _cohort_cells(scene, cohort, number)
         return [
             row | polyp | {"time_s": TIMES_S[i]}
             for i, frame in enumerate(linger(scene, self.height_px, rng))
             for row in _write_frame(folder, f"{number}-{i}", number, scene, frame)
         ]
+
+    def _write_resection(self, folder: Path, cohort: Cohort, number: int) -> list[TruthRow]:
+        rng = np.random.default_rng([self.seed, number])
+        scene = random_scene(rng, 1, cohort.size_mm(number, rng), self.shape, self.textures)
+        resection, rows = Resection.random(scene, rng), []
+        cells = _cohort_cells(scene, cohort, number) | {"instrument": resection.instrument.kind}
+        cells |= {"instrument_mm": f"{resection.instrument.width_mm:.2f}", "touched": resection.touches}
+        for i, frame in enumerate(resection.frames(self.height_px, rng)):
+            name, time = f"{number}-{i}", {"time_s": RESECTION_TIMES_S[i]}
+            write_image(folder / "instruments" / f"{name}.png", frame.sheath)
+            rows += [row | cells | time for row in _write_frame(folder, name, number, scene, frame)]
+        return rows
 
     def _scene(self, rng: np.random.Generator, polyps: int) -> Scene:
         return random_scene(rng, polyps, self.size_mm, self.shape, self.textures)
@@ -118,11 +135,13 @@ class Simulation:
         return (camera.render(pose, rng, float(adaptation)) for pose in poses)
 
 
-def _write_scenes(folder: Path, write: Callable[[int], list[TruthRow]], scenes: int) -> None:
+def _write_scenes(
+    folder: Path, write: Callable[[int], list[TruthRow]], scenes: int, columns: Sequence[str] = _COLUMNS
+) -> None:
     # Rendering is NumPy's and OpenCV's work, which runs outside the interpreter's lock.
     with ThreadPoolExecutor(cores()) as pool:
         written = track(pool.map(write, range(scenes)), "Simulating scenes", scenes)
-        _write_truth(folder, [row for rows in written for row in rows])
+        _write_truth(folder, [row for rows in written for row in rows], columns)
 
 
 def depth_path(image: Path) -> Path:
@@ -146,5 +165,10 @@ def _polyp_cells(polyp: SimulatedPolyp) -> TruthRow:
     return {"size_mm": f"{polyp.size_mm:.2f}", "shape": polyp.shape}
 
 
-def _write_truth(folder: Path, rows: Sequence[TruthRow]) -> None:
-    write_csv(folder / "sequences.csv", _COLUMNS, rows)
+def _cohort_cells(scene: Scene, cohort: Cohort, number: int) -> TruthRow:
+    """Every frame names the polyp, seen or not, so that one hidden behind a fold counts as missed."""
+    return _polyp_cells(scene.polyps[0]) | {"cohort": "screening" if number < cohort.polyps else "extra"}
+
+
+def _write_truth(folder: Path, rows: Sequence[TruthRow], columns: Sequence[str] = _COLUMNS) -> None:
+    write_csv(folder / "sequences.csv", columns, rows)

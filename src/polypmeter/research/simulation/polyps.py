@@ -1,5 +1,6 @@
 """A polyp's shape: a lobed head, on a stalk or set into the wall."""
 
+import copy
 from typing import Literal, get_args
 
 import numpy as np
@@ -40,6 +41,12 @@ class SimulatedPolyp:
         self._lobes = (rng.uniform(0.04, 0.2) / frequencies[:, 0]).astype(np.float32)
         self.reach_mm = float(max(1.5 * half, np.linalg.norm(offset) + 2 * self._stalk_mm))
         self.size_mm = self._measure(wall)
+
+    def squeezed(self, share: float) -> "SimulatedPolyp":
+        """As in a closing snare: narrower and taller. `size_mm` stays what it was before."""
+        squeezed = copy.copy(self)
+        squeezed._axes_mm = self._axes_mm * (1 + share * np.array([[-0.3], [-0.2], [0.15]], np.float32))
+        return squeezed
 
     def local(self, points: np.ndarray) -> np.ndarray:
         """Points (3, N) in the head's own frame, z up, in millimetres."""

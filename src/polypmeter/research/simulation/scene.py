@@ -44,8 +44,7 @@ class Tissue:
             gloss=rng.uniform(250, 900),
             polyp_tint=np.exp([rng.normal(0.05, 0.08), redness, redness + rng.normal(0, 0.1)]).astype(np.float32),
             gyri=rng.uniform(0.02, 0.2),
-            # A photograph's scale is unknown, so it is drawn without regard to the polyp's size.
-            polyp_texture=None if texture is None else Tile(texture, rng.uniform(6, 12), cv2.BORDER_REFLECT),
+            polyp_texture=None if texture is None else _tile(texture, rng),
         )
 
 
@@ -73,7 +72,12 @@ class PolypSurface:
 def _polyp_texture(rng: Rng, textures: Sequence[np.ndarray]) -> Tile | None:
     if not textures:
         return None
-    return Tile(textures[int(rng.integers(len(textures)))], rng.uniform(6, 12), cv2.BORDER_REFLECT)
+    return _tile(textures[int(rng.integers(len(textures)))], rng)
+
+
+def _tile(photograph: np.ndarray, rng: Rng) -> Tile:
+    """Its side is in sizes of the polyp. A photograph's scale is unknown, and one in millimetres would be a ruler."""
+    return Tile(photograph, rng.uniform(0.8, 1.6), cv2.BORDER_REFLECT)
 
 
 @dataclass(frozen=True)

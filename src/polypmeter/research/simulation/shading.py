@@ -69,7 +69,7 @@ def _surface(
         surface, head = scene.surface(i), np.flatnonzero((hits.polyp == i) & (on_polyp > 0))
         gains = surface.tint * np.exp(-surface.gyri * gyri[head, None] * _BLOOD_ABSORPTION)
         if surface.texture:
-            gains *= surface.texture.sample(u_mm[head], v_mm[head], footprint_mm[head])
+            gains *= surface.texture.sample(*(mm[head] / scene.polyps[i].size_mm for mm in (u_mm, v_mm, footprint_mm)))
         albedo[head] *= gains ** on_polyp[head, None]
     stool = ((mucosa[:, 1] - tissue.stool) * 2).clip(0, 0.85) * (1 - on_polyp)
     albedo += stool[:, None] * (_STOOL - albedo)
