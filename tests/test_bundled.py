@@ -8,6 +8,7 @@ import pytest
 from polypmeter.detection.segmenter import Segmenter
 from polypmeter.media.masks import resize
 from polypmeter.media.stills import read_image
+from polypmeter.research.datasets.prompts import read_prompts
 from polypmeter.research.datasets.splits import Split
 from polypmeter.research.training.optimiser import rate_share
 from polypmeter.research.training.recipe import SizeSource, read_recipe
@@ -71,7 +72,10 @@ def test_no_recipe_trains_on_tuning_data_or_touches_report_only_data(shared, pat
     tuning |= {("GastroVision-negative", image) for image in normal} | uses([Split(folder="PolypGen-centres/C5")])
     may_train = {"Kvasir-SEG", "CVC-ClinicDB", "PolypGen", "PolypGen-negative", "BKAI-IGH", "GastroVision-negative"}
     may_train |= {f"PolypGen-centres/C{number}" for number in (1, 2, 3, 4)}
-    trained = uses(recipe.train)
+    trained = uses((*recipe.train, *getattr(recipe, "unlabelled", ())))
+    if recipe.task == "instruments":
+        prompts = [one for one in read_prompts(ROOT / recipe.prompts, data) if one.group in recipe.train_groups]
+        trained |= {(one.folder, one.example.video or one.example.name) for one in prompts}
     assert {folder for folder, _ in trained} <= may_train
     assert not trained & (tuning | report_only)
     assert uses((*recipe.tune, *getattr(recipe, "calibrate", ()))) <= tuning

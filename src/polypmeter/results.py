@@ -31,15 +31,28 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Ruler:
+    """The sheath that gave a size its scale, in frame `index`. Its sides run from its base to its tip, in pixels of
+    the upright frame. Unless its width `is_given`, that is the usual one."""
+
+    index: int
+    width_mm: float
+    is_given: bool
+    left_xy: tuple[tuple[int, int], ...]
+    right_xy: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
 class Size:
     """The largest distance across the visible polyp. The interval is meant to hold the truth nine times in ten on
-    the data that `calibrated_on` names. A lower bound has no `high_mm`."""
+    the data that `calibrated_on` names. A lower bound has no `high_mm`. A size by an instrument has its `ruler`."""
 
     mm: float
     low_mm: float
     high_mm: float | None
     scale_source: ScaleSource
     calibrated_on: str
+    ruler: Ruler | None = field(default=None, repr=False)
 
     @property
     def lower_bound(self) -> bool:
@@ -172,6 +185,7 @@ class Settings:
     dropped_frames: int = 0
     longest_drop_s: float = 0.0
     all_inside: bool = False
+    instrument_mm: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """The user's table of what is known about each recording."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from polypmeter.errors import InputError, UsageError
 from polypmeter.media.files import full_path
 from polypmeter.media.names import Names, comparable
-from polypmeter.media.tables import read_table
+from polypmeter.media.size_labels import size_label
+from polypmeter.media.tables import Record, read_table
 from polypmeter.media.times import TIME_FORMS, seconds
+from polypmeter.pipeline.options import INSTRUMENT_RANGE_MM
 from polypmeter.reports.csv_files import unguarded
 from polypmeter.reports.rows import PROCEDURE_COLUMNS
 from polypmeter.results import Source
@@ -16,6 +19,7 @@ from polypmeter.sizing.lenses.files import PRESETS
 from polypmeter.store.manifest import Entry, FromMetadata
 
 _NAME_COLUMNS = ("recording", "file", "filename", "file_name", "video", "video_id", "path")
+_WIDTH_COLUMNS = ("instrument_mm", "instrument_width_mm", "sheath_mm")
 _TIME_COLUMNS = {
     "start_s": ("start", "start_s"),
     "end_s": ("end", "end_s"),
@@ -56,7 +60,11 @@ def read_metadata(path: Path, files: dict[str, Path], discreet: bool) -> Metadat
             vague = f"--metadata: row {number} could mean two recordings, or contradicts an earlier row"
             raise UsageError(vague if discreet else str(error)) from None
         if name is not None:
-            settings = _lens(cells, path) | _times_s(cells, row.place, metadata.untimed)
+            settings = (
+                _lens(cells, path)
+                | _instrument_mm(cells, row.place, path)
+                | _times_s(cells, row.place, metadata.untimed)
+            )
             metadata.settings[name] = FromMetadata.model_validate(settings)
     return metadata
 
@@ -97,6 +105,18 @@ def _lens(cells: dict[str, str], table: Path) -> dict[str, object]:
     if not (lens := cells["lens"]) or lens.casefold() in PRESETS:
         return {"lens": lens or None}
     return {"lens": str((table.parent / lens if (table.parent / lens).is_file() else Path(lens)).absolute())}
+
+
+def _instrument_mm(cells: dict[str, str], place: str, table: Path) -> dict[str, object]:
+    if (column := next((column for column in _WIDTH_COLUMNS if column in cells), None)) is None:
+        return {}
+    least, most = INSTRUMENT_RANGE_MM
+    with suppress(InputError):
+        label = size_label(table, Record([(column, cells[column])], place), column)
+        if label is None or least <= label.low_mm == label.high_mm <= most:
+            return {"instrument_mm": label and label.low_mm}
+    advice = f"give {least:g} to {most:g} millimetres (7 French are 2.3), or leave it empty"
+    raise UsageError(f"--metadata: {place} has no instrument's width as {column}; {advice}")
 
 
 def _times_s(cells: dict[str, str], place: str, untimed: list[str]) -> dict[str, object]:

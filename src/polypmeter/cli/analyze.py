@@ -14,6 +14,7 @@ from polypmeter.cli.common import (
     DepthUnit,
     Device,
     Fps,
+    InstrumentWidth,
     KeyFile,
     LensName,
     MinConfidence,
@@ -54,6 +55,7 @@ def analyze(
     lens: LensName = "generic",
     size_model: SizeModel = None,
     calibration: CalibrationFile = None,
+    instrument_mm: InstrumentWidth = None,
     depth: Annotated[
         Path | None,
         typer.Option(exists=True, file_okay=False, help="Depth maps named by frame; a folder each for several videos."),
@@ -68,7 +70,7 @@ def analyze(
     all_inside: AllInside = False,
     metadata: Annotated[
         Path | None,
-        typer.Option(help="CSV or XLSX: recording, and patient, procedure, lens, start, end, caecum or any others."),
+        typer.Option(help="CSV or XLSX: recording, and patient, procedure, lens, instrument_mm, start, end or others."),
     ] = None,
     pseudonymize: Annotated[
         bool, typer.Option("--pseudonymize", help="Keep names, identifiers and dates out of the outputs. Needs --key.")
@@ -97,7 +99,7 @@ def analyze(
     if (fps and stills) or (workers and scheduler):
         raise UsageError(f"give {'--fps or --stills' if fps and stills else '--workers or --scheduler'}, not both")
     asked = {"masks": masks, "overlay": overlay, "coco": coco, "dicom": dicom, "fhir": fhir}
-    given = options_of(model, min_confidence, lens, size_model, calibration, view, device)
+    given = options_of(model, min_confidence, lens, size_model, calibration, view, device, instrument_mm)
     more = {"fps": fps, "depth": depth, "depth_unit_mm": depth_unit_mm, "every_frame": every_frame}
     more |= {"start_s": _time_s(start, "--start"), "end_s": _time_s(end, "--end"), "all_inside": all_inside}
     options = checked(

@@ -47,18 +47,27 @@ def size(
         Path | None,
         typer.Argument(help="CSV or XLSX: recording, measured_mm and, if needed, polyp. Else the review's."),
     ] = None,
+    from_instruments: Annotated[
+        bool, typer.Option("--from-instruments", help="Correct learned sizes by the polyps that an instrument sized.")
+    ] = False,
     name: Annotated[str | None, typer.Option(help="What results will say that they are calibrated on.")] = None,
 ) -> None:
-    """Make a file for --calibration from polyps that you measured."""
+    """Make a file for --calibration from polyps that you measured, or that an instrument did."""
     from polypmeter.reports.markdown import markdown
-    from polypmeter.study.calibration import fit_calibration
+    from polypmeter.study.calibration import fit_calibration, fit_to_instruments
 
     _require_json(out)
-    fitted = fit_calibration(results, table, name or (table.stem if table else "the review"))
+    if from_instruments and table:
+        raise UsageError("give a table of measured sizes or --from-instruments, not both")
+    if from_instruments:
+        fitted = fit_to_instruments(results, name or "this archive")
+    else:
+        fitted = fit_calibration(results, table, name or (table.stem if table else "the review"))
     for note in fitted.notes:
         complain(note)
     _write(out, fitted.calibration.model_dump() | {"errors": fitted.rows})
-    say(f"{markdown(fitted.rows)}\n\nUse it with --calibration {out}")
+    caveat = "These errors are against sizes by instruments. This is no check against callipers.\n" * from_instruments
+    say(f"{markdown(fitted.rows)}\n\n{caveat}Use it with --calibration {out}")
 
 
 def _pictures(inputs: list[Path]) -> Iterator["np.ndarray"]:

@@ -20,6 +20,9 @@ LensName = Annotated[str, typer.Option("--lens", help="generic, cf-hq190l, anoth
 SizeModel = Annotated[Path | None, typer.Option(help="A size model file, in place of the bundled one.")]
 CalibrationFile = Annotated[Path | None, typer.Option("--calibration", help="A file from `calibrate size`.")]
 DepthUnit = Annotated[float | None, typer.Option(help="Millimetres for each unit of --depth.")]
+InstrumentWidth = Annotated[
+    float | None, typer.Option(help="The outer width of the snare's sheath, or of another shaft; else 2.4.")
+]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, coreml or openvino.")]
 TrainingDevice = Annotated[str, typer.Option("--device", help="auto, cpu or cuda.")]
 DataFolder = Annotated[Path, typer.Option("--data", help="The folder that the recipe's data sets lie in.")]
@@ -83,12 +86,14 @@ def options_of(
     calibration: Path | None,
     view: str | None,
     device: str,
+    instrument_mm: float | None = None,
 ) -> "Options":
-    from polypmeter.pipeline.options import MIN_CONFIDENCE
+    from polypmeter.pipeline.options import MIN_CONFIDENCE, check_instrument_mm
     from polypmeter.store.manifest import Options
 
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise UsageError(f"--min-confidence must be from 0 to 1, not {min_confidence}")
+    check_instrument_mm(instrument_mm)
     return Options(
         model=model,
         min_confidence=MIN_CONFIDENCE if min_confidence is None else min_confidence,
@@ -97,6 +102,7 @@ def options_of(
         calibration=str(calibration) if calibration else None,
         view_xyxy=view_box(view),
         device=device,
+        instrument_mm=instrument_mm,
     )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from polypmeter.cli.common import CalibrationFile, MaskValue, Out, SizeModel, complain, require_positive, say
-from polypmeter.errors import UsageError
+from polypmeter.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from polypmeter.pipeline.options import Options
@@ -50,6 +50,9 @@ def evaluate(
     fps: Annotated[float | None, typer.Option(help="Also score tracking, on sequences taken at this rate.")] = None,
     min_confidence: Annotated[float | None, typer.Option(min=0, max=1, help="As for analyze.")] = None,
     steadiness: Annotated[bool, typer.Option("--steadiness", help="With --fps: how much a size moves.")] = False,
+    invariance: Annotated[
+        bool, typer.Option("--invariance", help="Only score how the learned size moves when the picture changes.")
+    ] = False,
     sizes: Annotated[Path | None, typer.Option(help="Score sizes, against this table of true ones.")] = None,
     folds: Annotated[str, typer.Option(metavar="1,2,...", help="For sizes: only these folds.")] = "",
     masks: Annotated[Path | None, typer.Option(help="For sizes: these masks, not the model's.")] = None,
@@ -67,6 +70,13 @@ def evaluate(
     degraded |= write_degraded
     names = tuple(filter(None, map(str.strip, videos.split(","))))
     least = MIN_CONFIDENCE if min_confidence is None else min_confidence
+    if invariance:
+        others = predictions, polyp_free, degraded, each_degradation, quick, fps, steadiness, min_confidence
+        if any((*others, sizes, folds, masks, relative_depth, calibration)):
+            raise UsageError("--invariance takes only --model, --size-model, --only, --videos and --mask-value")
+        labelled_set = {"folder": str(data), "only": only, "videos": names, "mask_value": mask_value}
+        _evaluate_invariance(labelled_set, out, _only_model(models), size_model)
+        return
     if not sizes and (procedures := find_procedures(data, names)):
         for_images = predictions, mask_value, only, polyp_free, degraded, each_degradation, quick, fps, steadiness
         if any(for_images) or folds or masks or relative_depth:
@@ -162,6 +172,26 @@ def _evaluate_procedures(data: Path, out: Path, procedures: Sequence["LabelledPr
         say(write_tables(out, about, procedure_tables(scores)))
     if problems:
         raise typer.Exit(1)
+
+
+def _evaluate_invariance(fields: Mapping[str, object], out: Path, model: str, size_model: Path | None) -> None:
+    from polypmeter.detection.segmenter import Segmenter
+    from polypmeter.research.datasets.splits import Split
+    from polypmeter.research.evaluation.sizes.invariance import invariance_rows
+    from polypmeter.research.evaluation.tables import write_tables
+    from polypmeter.sizing.sizer import Sizer
+
+    split, sizer = Split.model_validate(fields), Sizer(size_model)
+    correction = sizer.record.stills["learned"]
+    rows = invariance_rows(
+        split.examples(Path()), Segmenter(model), lambda one: correction.apply(sizer.learned_mm(one))
+    )
+    if not rows:
+        raise InputError(Path(split.folder), "none of its polyps is seen whole, sharp and alone")
+    data = " ".join(filter(None, (Path(split.folder).resolve().name, split.only, *split.videos)))
+    say(
+        write_tables(out, {"data": data, "size_model": sizer.record.name, "outlines": "labelled"}, {"invariance": rows})
+    )
 
 
 def _evaluate_sizes(

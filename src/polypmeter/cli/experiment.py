@@ -42,7 +42,7 @@ def experiment(
     from polypmeter.research.experiments import arms, depthpolyp, mpse, mpse_plots
     from polypmeter.research.experiments.segmenters import Distillation, Segmenters
     from polypmeter.research.experiments.sizers import Sizers
-    from polypmeter.research.training.recipe import RecogniserRecipe, SizeRecipe, read_recipe
+    from polypmeter.research.training.recipe import InstrumentRecipe, RecogniserRecipe, SizeRecipe, read_recipe
 
     of_size = {Name.SIZE_ABLATIONS: mpse.ablations, Name.SIZE_OPTIONS: mpse.options, Name.SIZE_PLOTS: mpse_plots.plots}
     if baseline and name not in (Name.QUADRANTS, Name.CROSS_DATASET):
@@ -50,7 +50,7 @@ def experiment(
     if distil_steps and name in of_size:
         raise UsageError("--distil-steps is for DepthPolyp's experiments")
     base = read_recipe(recipe or Path("recipes", "polyp-size.toml" if name in of_size else "paper.toml"))
-    if isinstance(base, RecogniserRecipe) or isinstance(base, SizeRecipe) != (name in of_size):
+    if isinstance(base, RecogniserRecipe | InstrumentRecipe) or isinstance(base, SizeRecipe) != (name in of_size):
         raise UsageError(f"{name} needs a {'size' if name in of_size else 'segmentation'} recipe")
     if isinstance(base, SizeRecipe):
         sizers = Sizers(base, data, out, device)

@@ -46,7 +46,7 @@ def export(
     from polypmeter.research.training.conversion import Converter, trained_network
     from polypmeter.research.training.locations import weights_path
     from polypmeter.runtime.model_file import BUNDLED_NAMES, model_path, read_record
-    from polypmeter.runtime.records import RecogniserRecord, SegmenterRecord, SizeRecord
+    from polypmeter.runtime.records import InstrumentRecord, RecogniserRecord, SegmenterRecord, SizeRecord
 
     bundled = (*BUNDLED_NAMES[SegmenterRecord], *BUNDLED_NAMES[SizeRecord])
     paths = [model_path(model, bundled) for model in models or bundled]
@@ -54,7 +54,9 @@ def export(
         raise UsageError("an export would be written over a model or over another export; give each its own folder")
     forms, is_sound = formats or [form for form in Format if find_spec(_MODULES[form])], True
     for path, record in [(path, read_record(path)) for path in paths]:
-        if isinstance(record, RecogniserRecord) or (isinstance(record, SegmenterRecord) and record.wrapping):
+        if isinstance(record, RecogniserRecord | InstrumentRecord) or (
+            isinstance(record, SegmenterRecord) and record.wrapping
+        ):
             raise UsageError(f"{path}: only segmenters and size models that polypmeter trained are converted")
         network = trained_network(record, weights or weights_path(path))
         converter, samples = Converter.of_model(record, network), out / f"{path.stem}-sample"

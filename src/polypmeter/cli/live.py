@@ -11,6 +11,7 @@ from polypmeter.cli.common import (
     CalibrationFile,
     Device,
     Fps,
+    InstrumentWidth,
     LensName,
     MinConfidence,
     Model,
@@ -39,6 +40,7 @@ def live(
     lens: LensName = "generic",
     size_model: SizeModel = None,
     calibration: CalibrationFile = None,
+    instrument_mm: InstrumentWidth = None,
     view: ViewBox = None,
     all_inside: AllInside = False,
     fps: Fps = None,
@@ -59,7 +61,7 @@ def live(
     from polypmeter.web.server import serving
 
     require_positive(fps, "--fps")
-    options = checked(options_of(model, min_confidence, lens, size_model, calibration, view, device))
+    options = checked(options_of(model, min_confidence, lens, size_model, calibration, view, device, instrument_mm))
     options = options.model_copy(update={"outputs": ("masks",) * masks, "all_inside": all_inside})
     batch, recording = BatchManifest(out), open_source(source, fps)
     saver = Saver(batch, "live" if isinstance(recording, Stream) else recording.path.absolute().stem, options)

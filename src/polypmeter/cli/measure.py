@@ -11,6 +11,7 @@ from polypmeter.cli.common import (
     CalibrationFile,
     DepthUnit,
     Device,
+    InstrumentWidth,
     LensName,
     MaskValue,
     Model,
@@ -38,6 +39,10 @@ def measure(
     reference: Annotated[
         str | None, typer.Option(metavar="X1,Y1,X2,Y2,MM", help="An object of known length beside the polyp.")
     ] = None,
+    instrument_mask: Annotated[
+        Path | None, typer.Option(help="A mask of a sheath that touches the polyp, or a folder of such masks.")
+    ] = None,
+    instrument_mm: InstrumentWidth = None,
     model: Model = "accurate",
     lens: LensName = "generic",
     size_model: SizeModel = None,
@@ -51,21 +56,26 @@ def measure(
     from polypmeter.batch.mask_pairs import MaskFinder
     from polypmeter.media.stills import read_depth_mm, read_image
     from polypmeter.pipeline import stills
+    from polypmeter.pipeline.options import check_instrument_mm
     from polypmeter.reports.wording import sizing_words
     from polypmeter.store.schema import RESULT_FORMAT, StoredSize
 
-    if sum(given is not None for given in (distance_mm, depth, reference)) > 1:
-        raise UsageError("give one of --distance-mm, --depth and --reference, not several")
+    instrument = instrument_mask or instrument_mm
+    if sum(given is not None for given in (distance_mm, depth, reference, instrument)) > 1:
+        raise UsageError("give one of --distance-mm, --depth and --reference, or an instrument, not several")
+    check_instrument_mm(instrument_mm)
     if mask_value is not None and not mask:
         raise UsageError("--mask-value needs --mask")
     depth_map = depth_with_unit(depth, depth_unit_mm)
     require_positive(distance_mm, "--distance-mm")
     ruler = None if reference is None else numbers(reference, "--reference", "X1,Y1,X2,Y2,MM")
-    masks = MaskFinder(mask) if mask else None
-    found = find_stills(inputs, skip=[mask] if mask else [])
-    found = masks.without_masks(found) if masks else found
-    if len(found) > 1 and (depth or (mask and not mask.is_dir())):
-        raise UsageError(f"{depth or mask} belongs to one image, and {len(found)} were given")
+    masks, sheaths = (MaskFinder(path) if path else None for path in (mask, instrument_mask))
+    found = find_stills(inputs, skip=list(filter(None, (mask, instrument_mask))))
+    for finder in filter(None, (masks, sheaths)):
+        found = finder.without_masks(found)
+    of_one = [path for path in (depth, mask, instrument_mask) if path and (path == depth or not path.is_dir())]
+    if len(found) > 1 and of_one:
+        raise UsageError(f"{of_one[0]} belongs to one image, and {len(found)} were given")
     depth_mm = read_depth_mm(*depth_map) if depth_map else None
 
     failed = False
@@ -87,11 +97,16 @@ def measure(
                 calibration=calibration,
                 device=device,
                 all_inside=all_inside,
+                instrument_mask=sheaths.find(item) if sheaths else None,
+                instrument_mm=instrument_mm,
             )
         except InputError as error:
             complain(error)
             failed = True
             continue
+        if instrument and polyps and not any(polyp.size and polyp.size.ruler for polyp in polyps):
+            why = "its instrument's mask shows no tube with two sides" if sheaths else "no sheath was found at a polyp"
+            complain(f"warning: {item.name}: {why}, so the scale is learned")
         if as_json:
             sizes = [
                 {"size": StoredSize.of(p.size).model_dump()} if p.size else {"size": None, "reason": p.reason}

@@ -18,7 +18,7 @@ def train(
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches; of use with a GPU.")] = 0,
     device: TrainingDevice = "auto",
 ) -> None:
-    """Train a segmenter, a size model or the recogniser. Run the same command again to resume."""
+    """Train a segmenter, a size model, the instrument model or the recogniser. Run the same command again to resume."""
     require_training("training")
     from polypmeter.research.training import train as training
     from polypmeter.research.training.recipe import RecogniserRecipe, SizeRecipe, read_recipe

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+DEPTH_OFFSET_MM = 15
+"""Inverse depth is 1 / (z + this), scaled from 0 to 1. At a wide lens's rim z nears 0, and 1 / z there would take up
+the whole scale."""
+
 
 @dataclass(frozen=True, eq=False)
 class FrameOutputs:

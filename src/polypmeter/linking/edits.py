@@ -25,13 +25,15 @@ class Edit:
     model missed has none.
 
     `drawn` has a keyframe for each outline that the reviewer drew, and `scaled` one for the frame in which they gave
-    a distance or a reference.
+    a distance or a reference. They may also give the instrument's width, or refuse it as a ruler.
     """
 
     parts: tuple[TrackletPart, ...] = ()
     drawn: tuple[Keyframe, ...] = ()
     scaled: Keyframe | None = None
     rejected: bool = False
+    instrument_mm: float | None = None
+    refuses_instrument: bool = False
 
     @classmethod
     def joining(cls, tracklets: Iterable[int]) -> "Edit":

@@ -11,6 +11,7 @@ from polypmeter.linking.edits import Edit
 from polypmeter.linking.grouping import Summary, appearance_of, grouped
 from polypmeter.media.masks import from_polygons
 from polypmeter.results import Detection, Size
+from polypmeter.tracking.contact import UNHANDLED, Handling
 from polypmeter.tracking.keyframes import Keyframe
 from polypmeter.tracking.selection import deciding, rank
 from polypmeter.tracking.tracklets import Tracklet
@@ -29,6 +30,7 @@ class LinkedPolyp:
     keyframes: list[Keyframe]
     tracklets: tuple[int, ...]
     appearance: tuple[float, ...]
+    handling: Handling
 
 
 def link(
@@ -63,14 +65,19 @@ def _edited(edit: Edit, tracklets: Mapping[int, Tracklet]) -> LinkedPolyp:
 
     # An outline that only repeats the model's corrects nothing.
     corrections = [one for one in edit.drawn if not _is_same(one.detection, frames.get(one.index))]
+    in_contact = {one.index: one.cues for one in keyframes if one.cues.contact}
+    corrections = [replace(one, cues=in_contact[one.index]) if one.index in in_contact else one for one in corrections]
     corrected = {one.index for one in corrections}
     keyframes = [one for one in keyframes if one.index not in corrected]
     frames |= {one.index: one.detection for one in edit.drawn}
 
+    handling = UNHANDLED if edit.refuses_instrument or edit.scaled else Handling.of(keyframes + corrections, outlines)
+    handling = replace(handling, width_mm=edit.instrument_mm)
     if edit.scaled:
         chosen = [edit.scaled]
     elif len(corrections) >= DRAWN_KEYFRAMES_THAT_DECIDE:
         chosen = _whole_if_any(corrections)
+        handling = replace(handling, views=tuple(chosen))
     else:
         # One frame is no surer than the many others, so a correction joins them. But a frame that shows a whole
         # outline does not undo their finding that the polyp goes on beyond the field of view.
@@ -80,7 +87,7 @@ def _edited(edit: Edit, tracklets: Mapping[int, Tracklet]) -> LinkedPolyp:
     track, whole = frames[min(frames)].track, {part.tracklet: tracklet for part, tracklet in parts}
     appearance = appearance_of([Summary.of(number, tracklet) for number, tracklet in whole.items()])
     in_order = tuple(replace(frames[index], track=track) for index in sorted(frames))
-    return LinkedPolyp(confidence, in_order, chosen, tuple(whole), tuple(appearance.round(4).tolist()))
+    return LinkedPolyp(confidence, in_order, chosen, tuple(whole), tuple(appearance.round(4).tolist()), handling)
 
 
 def _whole_if_any(keyframes: Sequence[Keyframe]) -> list[Keyframe]:

@@ -20,7 +20,7 @@ class Analyzer:
 
     The endoscope's field of view is found as frames arrive, unless `view_xyxy` gives its box. Only a few small
     keyframes of each polyp are kept, never the video. Frames from outside the body have no outlines, unless
-    `all_inside` says that there are none.
+    `all_inside` says that there are none. `instrument_mm` is the outer width of the sheath or shaft, if it is known.
     """
 
     def __init__(
@@ -34,6 +34,7 @@ class Analyzer:
         view_xyxy: tuple[int, int, int, int] | None = None,
         device: str = "auto",
         all_inside: bool = False,
+        instrument_mm: float | None = None,
     ) -> None:
         options = Options.checked(
             model=model,
@@ -45,6 +46,7 @@ class Analyzer:
             every_frame=True,
             device=device,
             all_inside=all_inside,
+            instrument_mm=instrument_mm,
         )
         self._observer, self._decider = Observer(options), Decider(options)
         self._running = RunningPolyps(self._observer, self._decider)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from polypmeter.detection.field_of_view import FieldOfView
+from polypmeter.detection.instruments import InstrumentFinder, without_instrument
 from polypmeter.detection.segmenter import Segmenter
 from polypmeter.media.masks import from_polygons, resize
 from polypmeter.tracking.keyframes import Keyframe
@@ -17,13 +18,12 @@ _LEAST_CHECKED_CONFIDENCE = 0.5
 _SAME_POLYP_DICE = 0.3
 
 
-def confirmed(tracklet: Tracklet, segmenter: Segmenter, view: FieldOfView) -> Tracklet:
+def confirmed(tracklet: Tracklet, segmenter: Segmenter, instruments: InstrumentFinder, view: FieldOfView) -> Tracklet:
     """Its confidence falls to the highest that the thorough pass gives it. Its keyframes span `view`."""
     if tracklet.confidence < _LEAST_CHECKED_CONFIDENCE:
         return tracklet
-    checked = [
-        _checked(one, segmenter, view) for one in deciding(tracklet.keyframes, tracklet.outlines)[:_CHECKED_KEYFRAMES]
-    ]
+    best = deciding(tracklet.keyframes, tracklet.outlines)[:_CHECKED_KEYFRAMES]
+    checked = [_checked(one, segmenter, instruments, view) for one in best]
     renewed = {keyframe.index: keyframe for keyframe, _ in checked if keyframe.is_confirmed}
     return replace(
         tracklet,
@@ -38,10 +38,13 @@ def confirmed(tracklet: Tracklet, segmenter: Segmenter, view: FieldOfView) -> Tr
     )
 
 
-def _checked(keyframe: Keyframe, segmenter: Segmenter, view: FieldOfView) -> tuple[Keyframe, float]:
+def _checked(
+    keyframe: Keyframe, segmenter: Segmenter, instruments: InstrumentFinder, view: FieldOfView
+) -> tuple[Keyframe, float]:
     """With the thorough pass's outline, if it has one of this polyp; and its confidence."""
-    outputs, quick = segmenter.predict(keyframe.rgb(), thorough=True), keyframe.mask()
-    for region in segmenter.regions(outputs, view):
+    rgb, quick = keyframe.rgb(), keyframe.mask()
+    outputs = segmenter.predict(rgb, thorough=True)
+    for region in without_instrument(segmenter.regions(outputs, view), instruments.mask(rgb, view)):
         thorough = from_polygons([region.polygon], quick.shape)
         if 2 * np.count_nonzero(quick & thorough) > _SAME_POLYP_DICE * (quick.sum() + thorough.sum()):
             polygons = (region.polygon + view.origin_xy,)

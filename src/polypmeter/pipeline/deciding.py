@@ -17,6 +17,7 @@ from polypmeter.sizing.geometry import caliper
 from polypmeter.sizing.lenses.files import LensModel, load_lens
 from polypmeter.sizing.sizer import Sizer
 from polypmeter.sizing.source import placed_lens
+from polypmeter.tracking.contact import UNHANDLED
 from polypmeter.tracking.keyframes import Keyframe
 from polypmeter.tracking.pictures import canonical_mask
 from polypmeter.tracking.scale_cues import NO_CUES
@@ -31,8 +32,8 @@ def decide(observations: Observations, options: Options, review: Sequence[Edit] 
 class Decider:
     """`decide`, with its size model, calibration and lens opened at once, so that a wrong one is told early."""
 
-    def __init__(self, options: Options) -> None:
-        self._options, self.min_confidence = options, options.min_confidence
+    def __init__(self, options: Options, by_instruments: bool = True) -> None:
+        self._options, self.min_confidence, self._by_instruments = options, options.min_confidence, by_instruments
         self._sizer, self._lens = (
             Sizer(options.size_model, options.calibration, options.device),
             load_lens(options.lens),
@@ -49,12 +50,13 @@ class Decider:
         )
 
     def size_of(self, tracklet: Tracklet) -> Size | None:
-        """As if it were a polyp of its own."""
+        """As if it were a polyp of its own. It serves to compare tracklets, so no instrument gives it."""
         keyframes = deciding(tracklet.keyframes, tracklet.outlines)
         return self._sizer.size(keyframes, self._lens)[0] if keyframes else None
 
     def _polyp(self, linked: LinkedPolyp, observations: Observations) -> Polyp:
-        size, reason = self._sizer.size(linked.keyframes, self._lens)
+        handling = replace(linked.handling, width_mm=linked.handling.width_mm or self._options.instrument_mm)
+        size, reason = self._sizer.size(linked.keyframes, self._lens, handling if self._by_instruments else UNHANDLED)
         size = self._sizer.for_segmenter(size, observations.observed_with.model, observations.observed_with.model_id)
         frames = tuple(map(observations.as_stored, linked.frames))
         best = _snapshot(linked.keyframes[0], self._lens, observations.withholds_pictures)
@@ -75,6 +77,7 @@ class Decider:
             start_s=options.start_s,
             end_s=options.end_s,
             all_inside=options.all_inside,
+            instrument_mm=options.instrument_mm,
         )
 
 
@@ -86,7 +89,8 @@ def numbered(polyps: Sequence[Polyp]) -> tuple[Polyp, ...]:
 
 def _snapshot(keyframe: Keyframe, lens: LensModel, is_withheld: bool) -> Snapshot:
     mask = canonical_mask(keyframe.mask())
-    ends_xy = caliper(mask, placed_lens(keyframe, lens)) if mask.any() else np.zeros((2, 2), np.int32)
+    head = canonical_mask(keyframe.head())
+    ends_xy = caliper(head, placed_lens(keyframe, lens)) if head.any() else np.zeros((2, 2), np.int32)
     unpack = partial(_black_pictures, mask) if is_withheld else partial(_pictures, replace(keyframe, cues=NO_CUES))
     return Snapshot(keyframe.index, keyframe.detection.time_s, ends_xy, unpack)
 
@@ -97,4 +101,4 @@ def _black_pictures(mask: np.ndarray) -> SnapshotPictures:
 
 def _pictures(keyframe: Keyframe) -> SnapshotPictures:
     picture = keyframe.picture()
-    return SnapshotPictures(picture.rgb, picture.mask, picture.inverse_depth)
+    return SnapshotPictures(picture.rgb, canonical_mask(keyframe.mask()), picture.inverse_depth)

@@ -9,8 +9,10 @@ import numpy as np
 from polypmeter.detection.blanking import BlankedView
 from polypmeter.detection.field_of_view import FieldOfView
 from polypmeter.detection.freezing import without_live_inset
+from polypmeter.detection.instruments import InstrumentFinder
 from polypmeter.detection.recogniser import Recogniser
 from polypmeter.detection.segmenter import Segmenter
+from polypmeter.detection.sheaths import Sheath
 from polypmeter.errors import UsageError
 from polypmeter.pipeline.confirming import confirmed
 from polypmeter.pipeline.observations import Observations, ObservedWith
@@ -19,6 +21,7 @@ from polypmeter.pipeline.outlining import NOTHING_GIVEN, Given, OutlinedFrame
 from polypmeter.pipeline.outside import OutsideWatcher, Span
 from polypmeter.pipeline.screen import ScreenWatcher
 from polypmeter.results import Blanking, Frame, Source
+from polypmeter.tracking.contact import RestWatcher
 from polypmeter.tracking.keyframes import Keyframe
 from polypmeter.tracking.motion import Motion, MotionEstimator
 from polypmeter.tracking.recutting import cut_to, without_spans
@@ -27,12 +30,23 @@ from polypmeter.tracking.sightings import Sighting
 from polypmeter.tracking.tracker import Track, Tracker
 from polypmeter.tracking.tracklets import TrackedOutline, Tracklet, TrackletSpool
 
+_INSTRUMENT_EVERY_S = 0.49
+"""While there are outlines and no instrument. Once there is one, every frame is looked at."""
+
 
 @dataclass(eq=False)
 class _Growing:
     track: Track
     outlines: list[TrackedOutline] = field(default_factory=list)
     selector: KeyframeSelector = field(default_factory=KeyframeSelector)
+    rest: RestWatcher = field(default_factory=RestWatcher)
+
+    def add(self, keyframe: Keyframe, sheath: Sheath | None, interval_s: float) -> Keyframe:
+        if self.rest.rests(sheath, keyframe.detection, self.track.zoom):
+            keyframe = replace(keyframe, cues=replace(keyframe.cues, sheath=sheath, contact="resting"))
+        self.outlines.append(TrackedOutline.of(keyframe, interval_s, self.track.zoom))
+        self.selector.add(keyframe)
+        return keyframe
 
     def tracklet(self, still: bool = False) -> Tracklet:
         """In a still, an outline need not last: its own confidence decides."""
@@ -49,7 +63,8 @@ class Observer:
         self._options = options
         self._screen = ScreenWatcher(options)
         self._segmenter = segmenter or Segmenter(options.model, options.device)
-        self._recogniser = Recogniser()
+        self._recogniser, self._instruments = Recogniser(), InstrumentFinder()
+        self._instrument_due_s = -math.inf
         self._outside = OutsideWatcher(self._recogniser)
         self._motion, self._tracker = MotionEstimator(), Tracker()
         self._previous_rgb: np.ndarray | None = None
@@ -77,15 +92,19 @@ class Observer:
         if given.mask is None:
             outlined.regions = without_live_inset(outlined.regions, outlined.view_rgb, self._previous_rgb)
         self._previous_rgb = outlined.view_rgb
-        motion = self._motion.step(outlined.view_rgb, needed=bool(self._tracker.live))
+        if outlined.regions and frame.time_s >= self._instrument_due_s:
+            outlined.find_instrument(self._instruments)
+            self._instrument_due_s = frame.time_s + _INSTRUMENT_EVERY_S * (outlined.instrument is None)
+        motion = self._motion.step(
+            outlined.view_rgb, bool(self._tracker.live), outlined.inverse_depth, outlined.instrument
+        )
         sightings = [Sighting.of(outlined.view_rgb, region, self._recogniser) for region in outlined.regions]
         tracks = self._track(sightings, motion, frame.time_s)
         keyframes = outlined.keyframes([track.number for track in tracks])
-        for track, keyframe in zip(tracks, keyframes, strict=True):
-            growing = self._growing.setdefault(track, _Growing(track))
-            growing.outlines.append(TrackedOutline.of(keyframe, self.interval_s))
-            growing.selector.add(keyframe)
-        return keyframes
+        return [
+            self._growing.setdefault(track, _Growing(track)).add(keyframe, outlined.sheath, self.interval_s)
+            for track, keyframe in zip(tracks, keyframes, strict=True)
+        ]
 
     def _track(self, sightings: list[Sighting], motion: Motion | None, time_s: float) -> list[Track]:
         tracks, ended = self._tracker.step(sightings, motion, time_s, self.interval_s)
@@ -141,7 +160,7 @@ class Observer:
         inside = in_body and cut_to(in_body, view)
         if inside is None or not self._needs_confirming:
             return inside
-        checked = confirmed(inside, self._segmenter, view)
+        checked = confirmed(inside, self._segmenter, self._instruments, view)
         return checked if checked.confidence >= MIN_CONFIDENCE else thinned(checked)
 
     def _observations(

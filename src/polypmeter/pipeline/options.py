@@ -9,9 +9,17 @@ from polypmeter.errors import UsageError
 
 MIN_CONFIDENCE = 0.7
 _ALWAYS_KEPT_CONFIDENCE = 0.3
+INSTRUMENT_RANGE_MM = (0.5, 4.9)
 
 Output = Literal["masks", "overlay", "coco", "dicom", "fhir"]
 _Name = Annotated[str, BeforeValidator(lambda name: fspath(name) if isinstance(name, PathLike) else name)]
+
+
+def check_instrument_mm(width_mm: float | None) -> None:
+    """The limits also catch a width in French, which is three times the millimetres."""
+    least, most = INSTRUMENT_RANGE_MM
+    if width_mm is not None and not least <= width_mm <= most:
+        raise UsageError(f"an instrument is {least:g} to {most:g} mm wide, not {width_mm:g}; 7 French are 2.3 mm")
 
 
 class Options(BaseModel):
@@ -37,6 +45,7 @@ class Options(BaseModel):
     lens: _Name = "generic"
     size_model: _Name | None = None
     calibration: _Name | None = None
+    instrument_mm: float | None = None
 
     outputs: tuple[Output, ...] = ()
 
@@ -49,6 +58,7 @@ class Options(BaseModel):
             raise UsageError.of_fields("the arguments", error) from None
         if not 0 <= options.min_confidence <= 1:
             raise UsageError(f"the least confidence must be from 0 to 1, not {options.min_confidence}")
+        check_instrument_mm(options.instrument_mm)
         unit_mm = options.depth_unit_mm
         if (options.depth is None) != (unit_mm is None) or (unit_mm is not None and unit_mm <= 0):
             raise UsageError("depth and depth_unit_mm go together, and the unit must be above 0")

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from polypmeter.detection.field_of_view import FieldOfView
+from polypmeter.detection.instruments import InstrumentFinder, without_instrument
 from polypmeter.detection.outputs import Region
 from polypmeter.detection.segmenter import Segmenter
+from polypmeter.detection.sheaths import Sheath, sheath_of
 from polypmeter.media.masks import to_polygons
 from polypmeter.results import Detection, Frame
 from polypmeter.tracking.keyframes import Keyframe
@@ -27,7 +29,8 @@ NOTHING_GIVEN = Given()
 
 
 class OutlinedFrame:
-    """`regions` are in pixels of `view_rgb`, which is the field of view's box, shrunk if the frame is large."""
+    """`regions` and the mask of the `instrument` are in pixels of `view_rgb`, which is the field of view's box, shrunk
+    if the frame is large."""
 
     def __init__(
         self,
@@ -39,16 +42,30 @@ class OutlinedFrame:
     ) -> None:
         self._frame, self._view, self._cues = frame, view, given.cues
         self._is_reduced = given.mask is None and not thorough
+        self._is_given, self._sized_view = given.mask is not None, view.reduced if self._is_reduced else view
+        self.instrument: np.ndarray | None = None
+        self.sheath: Sheath | None = None
         self.view_rgb = view.cut_out_reduced(frame.rgb) if self._is_reduced else view.cut_out(frame.rgb)
         if given.mask is None:
             outputs = segmenter.predict(self.view_rgb, thorough)
-            self.regions = segmenter.regions(outputs, view.reduced if self._is_reduced else view)
+            self.regions = segmenter.regions(outputs, self._sized_view)
         else:
             self.regions = [Region(polygon, 1.0) for polygon in to_polygons(view.crop(given.mask) & view.mask)]
         if given.inverse_depth is not None:
-            self._inverse_depth = _from_0_to_1(view.crop(given.inverse_depth), view)
+            self.inverse_depth = _from_0_to_1(view.crop(given.inverse_depth), view)
         else:
-            self._inverse_depth = (outputs if given.mask is None else segmenter.predict(self.view_rgb)).inverse_depth
+            self.inverse_depth = (outputs if given.mask is None else segmenter.predict(self.view_rgb)).inverse_depth
+
+    def find_instrument(self, finder: InstrumentFinder) -> None:
+        self.take_instrument(finder.mask(self.view_rgb, self._sized_view))
+
+    def take_instrument(self, mask: np.ndarray | None) -> None:
+        """It is no part of the model's outlines. Given outlines stay as they are."""
+        self.instrument = mask
+        if not self._is_given:
+            self.regions = without_instrument(self.regions, mask)
+        if mask is not None and (sheath := sheath_of(mask, self._sized_view)):
+            self.sheath = sheath.moved(self._view.height / self._sized_view.height, self._view.origin_xy)
 
     def keyframes(self, tracks: Sequence[int] | None = None) -> list[Keyframe]:
         """`tracks` has the number of each region's."""
@@ -61,7 +78,7 @@ class OutlinedFrame:
 
     def keyframe(self, detection: Detection) -> Keyframe:
         """For any outline in this frame."""
-        return Keyframe.of(detection, self._frame.rgb.shape, self._view, self.view_rgb, self._inverse_depth, self._cues)
+        return Keyframe.of(detection, self._frame.rgb.shape, self._view, self.view_rgb, self.inverse_depth, self._cues)
 
 
 def _from_0_to_1(values: np.ndarray, view: FieldOfView) -> np.ndarray:

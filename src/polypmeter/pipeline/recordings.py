@@ -28,6 +28,7 @@ def analyze(
     start_s: float | None = None,
     end_s: float | None = None,
     all_inside: bool = False,
+    instrument_mm: float | None = None,
 ) -> Analysis:
     """Find and size the polyps in a video, a DICOM file, a still or, given `fps`, a folder of numbered frames.
 
@@ -35,7 +36,7 @@ def analyze(
     damaged part-way gives what was readable, with `complete` false. One that cannot be read at all raises InputError.
 
     Only frames from `start_s` to `end_s` are analysed. `all_inside` takes every one as inside the body, as for a bench
-    model that does not look like a colon.
+    model that does not look like a colon. `instrument_mm` is the outer width of the sheath or shaft, if it is known.
     """
     options = Options.checked(
         model=model,
@@ -52,6 +53,7 @@ def analyze(
         start_s=start_s,
         end_s=end_s,
         all_inside=all_inside,
+        instrument_mm=instrument_mm,
     )
     decider = Decider(options)
     analysis = decider.decide(observe(open_recording(Path(path), options.fps), options))

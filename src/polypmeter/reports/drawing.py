@@ -11,6 +11,7 @@ from polypmeter.media.stills import as_jpeg
 from polypmeter.results import Snapshot
 
 _OUTLINE = (60, 255, 170)
+_RULER = (255, 220, 60)
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
 _ENLARGED = 2
 
@@ -32,6 +33,21 @@ def draw_outline(rgb: np.ndarray, polygons: Sequence[np.ndarray], label: str = "
     x, y = max(0, min(left, width - text_width)), max(text_height + below, top - 2 * below)
     cv2.rectangle(rgb, (x, y - text_height - below // 2), (x + text_width, y + below), _BLACK, -1)
     cv2.putText(rgb, label, (x, y), *font, _OUTLINE, thickness, cv2.LINE_AA)
+
+
+def draw_ruler(rgb: np.ndarray, left_xy: np.ndarray, right_xy: np.ndarray, width_mm: float) -> None:
+    """In place: a sheath's two sides, and a line across its tip, with its width."""
+    height, width = rgb.shape[:2]
+    tips = (left_xy[-1], right_xy[np.linalg.norm(right_xy - left_xy[-1], axis=1).argmin()])
+    lines = [np.rint(points).astype(np.int32) for points in (left_xy, right_xy, np.array(tips))]
+    label, font = f"{width_mm:g} mm", (cv2.FONT_HERSHEY_SIMPLEX, max(0.4, height / 800))
+    (text_width, text_height), below = cv2.getTextSize(label, *font, 1)
+    x, y = np.rint(np.max(tips, axis=0)).astype(int).tolist()
+    x, y = max(0, min(x + 16, width - text_width)), max(text_height, min(y + text_height, height - below))
+    for colour, thickness in ((_BLACK, 4), (_RULER, 2)):
+        cv2.polylines(rgb, lines, False, colour, thickness, cv2.LINE_AA)
+    cv2.rectangle(rgb, (x - 2, y - text_height - 2), (x + text_width + 2, y + below), _BLACK, -1)
+    cv2.putText(rgb, label, (x, y), *font, _RULER, 1, cv2.LINE_AA)
 
 
 def colour_depth(inverse_depth: np.ndarray, rgb: np.ndarray) -> np.ndarray:

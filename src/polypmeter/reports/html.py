@@ -9,7 +9,13 @@ import numpy as np
 from polypmeter.media.recording import Recording
 from polypmeter.reports import wording
 from polypmeter.reports.drawing import data_url, snapshot_pictures
-from polypmeter.reports.review_wording import dropped_words, given_scale_words, review_summary, visits_words
+from polypmeter.reports.review_wording import (
+    dropped_words,
+    given_scale_words,
+    review_summary,
+    ruler_words,
+    visits_words,
+)
 from polypmeter.reports.templating import TEMPLATES
 from polypmeter.reports.timeline import frame_times_s, seen_spans_s, unseen_spans
 from polypmeter.reports.track_pictures import TrackPictures
@@ -35,6 +41,8 @@ class _Card:
     visits: str
     given_scale: str | None
     resembles: list[int]
+    ruler: str | None
+    ruler_picture: str | None
 
 
 def write_report(
@@ -71,6 +79,7 @@ def write_report(
 def _card(finding: Finding, findings: Sequence[Finding], pictures: TrackPictures, times_s: np.ndarray) -> _Card:
     picture, depth = _best_pictures(finding, pictures) if finding.counts else (None, None)
     across = [] if finding.merged_into else pictures.across(finding)
+    ruled = pictures.with_ruler(finding, _BEST_FRAME_PX) if finding.counts else None
     return _Card(
         finding,
         picture,
@@ -80,6 +89,8 @@ def _card(finding: Finding, findings: Sequence[Finding], pictures: TrackPictures
         visits_words(finding),
         given_scale_words(finding),
         [other.number for other in resembling(finding, findings)],
+        ruler_words(finding),
+        None if ruled is None else data_url(ruled),
     )
 
 

@@ -17,6 +17,19 @@ def given_scale_words(finding: Finding) -> str | None:
     return f"Reference line: {sizing.reference[4]:g} mm, {where}." if sizing.reference else None
 
 
+def ruler_words(finding: Finding) -> str | None:
+    sizing = finding.decision.sizing
+    if sizing and sizing.refuses_instrument and not sizing.has_scale:
+        return "A reviewer refused the instrument as a ruler."
+    if not (ruler := finding.size and finding.size.ruler):
+        return None
+    seen = min(finding.frames, key=lambda seen: abs(seen.index - ruler.index))
+    why = (
+        "as a reviewer gave it" if sizing and sizing.instrument_mm else "as given" if ruler.is_given else "as is usual"
+    )
+    return f"The instrument at {clock(seen.time_s)} is taken to be {ruler.width_mm:g} mm wide, {why}, and to touch it."
+
+
 def review_summary(findings: Sequence[Finding]) -> str:
     """Whose count it is."""
     here = [finding for finding in findings if finding.in_recording]

@@ -12,14 +12,14 @@ from polypmeter.media.masks import resize
 from polypmeter.media.recording import Recording
 from polypmeter.media.seeking import FrameReader
 from polypmeter.pipeline.observations import Observations
-from polypmeter.reports.drawing import draw_outline
+from polypmeter.reports.drawing import draw_outline, draw_ruler
 from polypmeter.reports.frames import may_be_shown, view_of, view_picture
 from polypmeter.results import Analysis, Detection
 from polypmeter.store.findings import Finding
 from polypmeter.store.result import read_timeline
 
 _PICTURES = 6
-_HEIGHT_PX = 256
+_HEIGHT_PX, _RULER_PX = 256, 384
 _STANDS_FOR_S = 1.0
 
 Pictured = tuple[Detection, np.ndarray]
@@ -56,6 +56,19 @@ class TrackPictures:
         with suppress(PolypmeterError, OSError):
             return next((rgb for _, rgb in self._pictures([seen], height_px)), None)
         return None
+
+    def with_ruler(self, finding: Finding, height_px: int = _RULER_PX) -> np.ndarray | None:
+        """The frame in which an instrument gave the polyp's scale, if one did."""
+        ruler = finding.size.ruler if finding.size and finding.in_recording else None
+        seen = next((seen for seen in finding.frames if ruler and seen.index == ruler.index), None)
+        if ruler is None or seen is None or self._view is None or (rgb := self.of(seen, height_px)) is None:
+            return None
+        left_xy, right_xy = (
+            (np.array(side) - self._view.origin_xy) * height_px / self._view.height
+            for side in (ruler.left_xy, ruler.right_xy)
+        )
+        draw_ruler(rgb, left_xy, right_xy, ruler.width_mm)
+        return rgb
 
     @cached_property
     def _tracklet_by_frame(self) -> dict[int, int]:

@@ -18,6 +18,7 @@ from polypmeter.runtime.records import (
     METADATA_KEY,
     RECORDS,
     WRAPPED_FORMAT,
+    InstrumentRecord,
     RecogniserRecord,
     Record,
     SegmenterRecord,
@@ -27,9 +28,14 @@ from polypmeter.runtime.wrapping import IN_MEMORY, session_of
 from polypmeter.threads import threads
 
 BUNDLED = Path(__file__).parent / "models"
-BUNDLED_NAMES = {SegmenterRecord: ("accurate", "depthpolyp"), SizeRecord: ("mpse",), RecogniserRecord: ("recogniser",)}
+BUNDLED_NAMES = {
+    SegmenterRecord: ("accurate", "depthpolyp"),
+    SizeRecord: ("mpse",),
+    RecogniserRecord: ("recogniser",),
+    InstrumentRecord: ("instruments",),
+}
 
-R = TypeVar("R", SegmenterRecord, SizeRecord, RecogniserRecord)
+R = TypeVar("R", SegmenterRecord, SizeRecord, RecogniserRecord, InstrumentRecord)
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,8 @@ def open_model(model: str | PathLike[str], kind: type[R], device: str = "auto") 
     if not isinstance(record, kind):
         if isinstance(record, RecogniserRecord):
             raise UsageError(f"{model}: this is a recogniser, which neither outlines nor sizes")
+        if isinstance(record, InstrumentRecord):
+            raise UsageError(f"{model}: this model outlines instruments, and neither outlines nor sizes polyps")
         option = "--model" if isinstance(record, SegmenterRecord) else "--size-model"
         raise UsageError(f"{model}: this is a {record.kind} model; pass it as {option}")
     return Model(session, record, device, sha256)

@@ -11,8 +11,10 @@ METADATA_KEY = "polypmeter"
 MODEL_FORMAT = 1
 WRAPPED_FORMAT = 2
 """Of a wrapped model alone, which the first release must refuse rather than run wrongly."""
+LARGE_MM = 7.0
 SEGMENTER_OUTPUTS = ("probability", "inverse_depth")
 Aggregation = Literal["percentile-75", "median", "top-3", "weighted"]
+_VIEW_AS_SQUARE = "the view's box, black outside the view, stretched to input_px square; RGB in [0, 1]; NCHW"
 _Side = Annotated[int, Field(ge=16, le=4096)]
 _Level = Annotated[float, Field(ge=0, le=1)]
 
@@ -61,7 +63,7 @@ class SegmenterRecord(_Record):
     """A pixel is polyp above `threshold`; a region is kept if its mean probability reaches `min_confidence`."""
 
     kind: Literal["segmenter"] = "segmenter"
-    preprocessing: str = "the view's box, black outside the view, stretched to input_px square; RGB in [0, 1]; NCHW"
+    preprocessing: str = _VIEW_AS_SQUARE
     threshold: float
     min_confidence: float
     wrapping: Wrapping | None = None
@@ -69,7 +71,12 @@ class SegmenterRecord(_Record):
 
 class Correction(BaseModel):
     """Takes an estimate x to exp(offset) * x^slope. That, times the two factors, spans nine in ten of the true sizes
-    of held-out polyps."""
+    of held-out polyps.
+
+    Large polyps read low, and are too rare to move the line. So beyond LARGE_MM the size rises with the power
+    `large_slope`, and the high factor with the power `large_widening`. `usual_spread` is how far the logarithms of one
+    polyp's keyframes differed among the held-out polyps; where they differ more, the interval is wider.
+    """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -79,9 +86,17 @@ class Correction(BaseModel):
     high_factor: float = Field(ge=1)
     polyps: int
     calibrated_on: str
+    large_slope: float = Field(default=1, ge=1)
+    large_widening: float = Field(default=0, ge=0)
+    usual_spread: float | None = None
 
     def apply(self, size_mm: float) -> float:
-        return math.exp(self.offset + self.slope * math.log(size_mm))
+        on_line_mm = math.exp(self.offset + self.slope * math.log(size_mm))
+        return on_line_mm * max(on_line_mm / LARGE_MM, 1) ** (self.large_slope - 1)
+
+    def factors(self, corrected_mm: float) -> tuple[float, float]:
+        """Low and high."""
+        return self.low_factor, self.high_factor * max(corrected_mm / LARGE_MM, 1) ** self.large_widening
 
 
 class SizeRecord(_Record):
@@ -107,5 +122,15 @@ class RecogniserRecord(_Record):
     held_out: dict[str, float]
 
 
-Record = SegmenterRecord | SizeRecord | RecogniserRecord
+class InstrumentRecord(_Record):
+    """`threshold` and `min_confidence` are as for a segmenter. `held_out` has the scores on the tuning data."""
+
+    kind: Literal["instruments"] = "instruments"
+    preprocessing: str = _VIEW_AS_SQUARE
+    threshold: float
+    min_confidence: float
+    held_out: dict[str, float]
+
+
+Record = SegmenterRecord | SizeRecord | RecogniserRecord | InstrumentRecord
 RECORDS: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])

@@ -16,3 +16,9 @@ def aggregate(sizes_mm: Sequence[float], qualities: Sequence[float], rule: Aggre
     if rule == "top-3":
         return float(np.exp(logs[np.argsort(qualities)[-3:]].mean()))
     return float(np.exp(np.average(logs, weights=np.add(qualities, 1e-12))))
+
+
+def spread(sizes_mm: Sequence[float]) -> float:
+    """The standard deviation of their logarithms, from the quartiles, so that one bad outline does not count."""
+    low, high = np.percentile(np.log(sizes_mm), [25, 75])
+    return float(high - low) / 1.349

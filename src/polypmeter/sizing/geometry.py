@@ -33,6 +33,24 @@ def centroid(mask: np.ndarray) -> np.ndarray:
     return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
 
 
+def is_on(mask: np.ndarray, point_xy: np.ndarray) -> bool:
+    x, y = np.rint(point_xy).astype(int).clip(0, (mask.shape[1] - 1, mask.shape[0] - 1))
+    return bool(mask[y, x])
+
+
+def flat_span(mask: np.ndarray, lens: Lens) -> float:
+    """The size of a flat outline that faces the lens, at distance 1."""
+    rays, ahead = edge_rays(outline(mask), mask, lens), rays_at(centroid(mask), mask, lens)
+    return diameter(rays / (rays @ ahead).clip(0.3)[:, None])
+
+
+def roundness(mask: np.ndarray) -> float:
+    """Breadth over length."""
+    moments = cv2.moments(mask.astype(np.uint8), binaryImage=True)
+    least, most = np.linalg.eigvalsh([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]])
+    return float(np.sqrt(max(least, 0) / max(most, 1e-9)))
+
+
 def set_back(span: float, share: float) -> float:
     """The size of what spans so much at distance 1, but lies farther off by this share of that size."""
     return span / max(1 - share * span, 0.6)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from polypmeter.runtime.records import Correction
+from polypmeter.results import CLASS_CUTS_MM
+from polypmeter.runtime.records import LARGE_MM, Correction
 
 # With fewer, even the smallest and largest error seen leave out more than one new polyp in ten.
 FEWEST_POLYPS = 19
 _MISSED_EACH_SIDE = 0.05
 _STEEPEST = 3.0
+_WIDEST = 0.61
 
 
 def fit_correction(
@@ -42,6 +44,25 @@ def fit_correction(
         polyps=count,
         calibrated_on=calibrated_on,
     )
+
+
+def fit_large(correction: Correction, estimates_mm: np.ndarray, truths_mm: np.ndarray, *, rescale: bool) -> Correction:
+    """With its two powers for large polyps, from a set that has enough of them. The high end rises until it holds in
+    every class of true size, and not only over a screening mix."""
+    on_line = np.log([correction.apply(mm) / LARGE_MM for mm in estimates_mm])
+    beyond = on_line > 0
+    if beyond.sum() < FEWEST_POLYPS:
+        return correction
+    x, y = on_line[beyond], np.log(truths_mm[beyond] / LARGE_MM)
+    slope = float(np.clip(x @ y / (x @ x), 1, _STEEPEST)) if rescale else 1.0
+    classes = np.digitize(truths_mm, CLASS_CUTS_MM)
+    for widening in np.arange(0, _WIDEST, 0.05).round(2).tolist():
+        correction = correction.model_copy(update={"large_slope": slope, "large_widening": widening})
+        sizes_mm = [correction.apply(mm) for mm in estimates_mm]
+        is_above = truths_mm > np.array([mm * correction.factors(mm)[1] for mm in sizes_mm])
+        if all(is_above[classes == one].mean() <= 2 * _MISSED_EACH_SIDE for one in set(classes[classes > 1])):
+            break
+    return correction
 
 
 def _line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

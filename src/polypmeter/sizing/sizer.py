@@ -11,14 +11,17 @@ import numpy as np
 from polypmeter.results import Size
 from polypmeter.runtime.model_file import BUNDLED_NAMES, open_model
 from polypmeter.runtime.records import Correction, SegmenterRecord, SizeRecord
+from polypmeter.sizing.aggregation import spread
 from polypmeter.sizing.calibration import load_calibration
 from polypmeter.sizing.inputs import mpse_inputs
 from polypmeter.sizing.lenses.files import LensModel
 from polypmeter.sizing.source import Source, Tools
 from polypmeter.sizing.sources import sources
+from polypmeter.tracking.contact import UNHANDLED, Handling
 from polypmeter.tracking.keyframes import Keyframe
 
 DEFAULT_SIZE_MODEL = "mpse"
+_NINE_IN_TEN = 1.645  # Standard deviations.
 
 
 class Sizer:
@@ -30,23 +33,28 @@ class Sizer:
         self._calibration = load_calibration(Path(calibration)) if calibration else None
         self._learned: WeakKeyDictionary[Keyframe, float] = WeakKeyDictionary()
 
-    def size(self, keyframes: Sequence[Keyframe], lens: LensModel) -> tuple[Size | None, str | None]:
+    def size(
+        self, keyframes: Sequence[Keyframe], lens: LensModel, handling: Handling = UNHANDLED
+    ) -> tuple[Size | None, str | None]:
         """The size by the most trusted source at hand or, failing that, the reason."""
         for source in sources().values():
-            if size := self.size_by(source, keyframes, lens):
+            if size := self.size_by(source, keyframes, lens, handling):
                 return size, None
         return None, f"{keyframes[0].flaw} in every view"
 
-    def size_by(self, source: Source, keyframes: Sequence[Keyframe], lens: LensModel) -> Size | None:
+    def size_by(
+        self, source: Source, keyframes: Sequence[Keyframe], lens: LensModel, handling: Handling = UNHANDLED
+    ) -> Size | None:
         """None if the source can size none of them."""
-        tools = self.tools(lens)
+        tools = self.tools(lens, handling)
         if not (sizes := source.measure_all(keyframes, tools)):
             return None
-        size_mm, lens_uncertainty = source.joined(sizes, tools)
+        size_mm, uncertainty, ruler = source.joined(sizes, tools)
         for_tracks, for_stills = self._corrections(source)
         correction = for_stills if len(sizes) == 1 else for_tracks
         size_mm, calibrated_on = correction.apply(size_mm), correction.calibrated_on
-        margins = np.hypot(_log_margins(correction), lens_uncertainty)
+        disagreement = _disagreement([size.mm for size in sizes.values()], correction)
+        margins = np.hypot(np.abs(np.log(correction.factors(size_mm))), math.hypot(uncertainty, disagreement))
         if self._calibration and (own := self._calibration.corrections.get(source.name)):
             # The hospital's errors include its lens's. They are of whole tracks, and one keyframe errs more.
             widening = max(1, _log_margins(correction).sum() / max(_log_margins(for_tracks).sum(), 1e-6))
@@ -56,7 +64,7 @@ class Sizer:
         low_mm = max(1, math.floor(10 * size_mm / math.exp(margins[0]))) / 10
         is_lower_bound = all(keyframe.grade.is_cut for keyframe in sizes)
         high_mm = None if is_lower_bound else math.ceil(10 * size_mm * math.exp(margins[1])) / 10
-        return Size(max(round(size_mm, 1), low_mm), low_mm, high_mm, source.name, calibrated_on)
+        return Size(max(round(size_mm, 1), low_mm), low_mm, high_mm, source.name, calibrated_on, ruler)
 
     def for_segmenter(self, size: Size | None, name: str, weights_id: str) -> Size | None:
         """With a note, if its interval was fitted on the outlines of a segmenter other than that one."""
@@ -71,8 +79,8 @@ class Sizer:
             is_another = fitted_on in BUNDLED_NAMES[SegmenterRecord] and fitted_on != name
         return replace(size, calibrated_on=f"{size.calibrated_on}, but with another segmenter") if is_another else size
 
-    def tools(self, lens: LensModel) -> Tools:
-        return Tools(lens, self.learned_mm, self.record.aggregation)
+    def tools(self, lens: LensModel, handling: Handling = UNHANDLED) -> Tools:
+        return Tools(lens, self.learned_mm, self.record.aggregation, handling)
 
     def learned_mm(self, keyframe: Keyframe) -> float:
         """MPSE's own answer for one keyframe, before any correction."""
@@ -91,6 +99,13 @@ class Sizer:
         if source.name not in record.tracks and source.correction:
             return source.correction, source.correction
         return record.tracks[source.name], record.stills[source.name]
+
+
+def _disagreement(sizes_mm: Sequence[float], correction: Correction) -> float:
+    """What the interval must allow for, where keyframes differ more than those that it was fitted on."""
+    if correction.usual_spread is None:
+        return 0.0
+    return _NINE_IN_TEN * correction.slope * math.sqrt(max(spread(sizes_mm) ** 2 - correction.usual_spread**2, 0))
 
 
 def _log_margins(correction: Correction) -> np.ndarray:

@@ -8,27 +8,34 @@ from typing import NamedTuple
 import numpy as np
 
 from polypmeter.detection.field_of_view import FieldOfView
+from polypmeter.results import Ruler
 from polypmeter.runtime.records import Aggregation, Correction
 from polypmeter.sizing.aggregation import aggregate
 from polypmeter.sizing.lenses.files import LensModel
 from polypmeter.sizing.lenses.lens import Lens
+from polypmeter.tracking.contact import UNHANDLED, Handling
 from polypmeter.tracking.keyframes import Keyframe
+from polypmeter.tracking.selection import showing_the_head
 
 
 class Measured(NamedTuple):
-    """A size before any correction. `lens_uncertainty` is how far the focal tolerance moves its logarithm."""
+    """A size before any correction. `uncertainty` is how far the tolerances of the lens and of a ruler move its
+    logarithm."""
 
     mm: float
-    lens_uncertainty: float = 0.0
+    uncertainty: float = 0.0
+    ruler: Ruler | None = None
 
 
 @dataclass(frozen=True)
 class Tools:
-    """What a source may use beside a keyframe: the lens, and the size model with its rule for joining keyframes."""
+    """What a source may use beside a keyframe: the lens, the size model with its rule for joining keyframes, and
+    what an instrument did to the polyp."""
 
     lens: LensModel
     learned_mm: Callable[[Keyframe], float]
     aggregation: Aggregation
+    handling: Handling = UNHANDLED
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,8 @@ class Source:
     """Of the sources that can size a polyp, the one with the highest `trust` does.
 
     `measure` gives None for a keyframe that lacks what the source needs. `words` tell a reader where the scale came
-    from. `correction` gives the interval for as long as no size model has one for this source.
+    from. `correction` gives the interval for as long as no size model has one for this source. A source whose
+    keyframes depend on one another has `measure_together`, which is given those that would decide the size.
     """
 
     name: str
@@ -45,15 +53,20 @@ class Source:
     measure: Callable[[Keyframe, Tools], Measured | None]
     is_learned: bool = False
     correction: Correction | None = None
+    measure_together: Callable[[Sequence[Keyframe], Tools], dict[Keyframe, Measured]] | None = None
 
     def measure_all(self, keyframes: Sequence[Keyframe], tools: Tools) -> dict[Keyframe, Measured]:
         """Those that it can size."""
-        return {one: size for one in keyframes if one.flaw is None and (size := self.measure(one, tools))}
+        if self.measure_together:
+            return self.measure_together(keyframes, tools)
+        usable = showing_the_head([one for one in keyframes if one.flaw is None])
+        return {one: size for one in usable if (size := self.measure(one, tools))}
 
     def joined(self, sizes: dict[Keyframe, Measured], tools: Tools) -> Measured:
         rule = tools.aggregation if self.is_learned else "median"
         size_mm = aggregate([size.mm for size in sizes.values()], [one.grade.quality for one in sizes], rule)
-        return Measured(size_mm, float(np.median([size.lens_uncertainty for size in sizes.values()])))
+        uncertainty = float(np.median([size.uncertainty for size in sizes.values()]))
+        return Measured(size_mm, uncertainty, next(iter(sizes.values())).ruler)
 
 
 def placed_lens(keyframe: Keyframe, lens: LensModel) -> Lens:

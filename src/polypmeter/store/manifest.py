@@ -34,6 +34,7 @@ class FromMetadata(Stored):
     """What a recording's row of metadata sets."""
 
     lens: str | None = None
+    instrument_mm: float | None = None
     start_s: float | None = None
     end_s: float | None = None
     caecum_s: float | None = None

@@ -13,13 +13,15 @@ from typing import Literal
 
 import numpy as np
 
+from polypmeter.detection.sheaths import Sheath
 from polypmeter.media.recording import Timeline
 from polypmeter.pipeline.observations import Affine, Observations, ObservedWith
 from polypmeter.results import Blanking, Detection, Source
 from polypmeter.store.files import check_format, replacing
 from polypmeter.store.schema import Polygon, Stored
 from polypmeter.tracking.keyframes import Grade, Keyframe
-from polypmeter.tracking.scale_cues import Box, DepthPatch, Reference, ScaleCues
+from polypmeter.tracking.motion import Zoom
+from polypmeter.tracking.scale_cues import Box, Contact, DepthPatch, Reference, ScaleCues
 from polypmeter.tracking.tracklets import TrackedOutline, Tracklet, TrackletSpool
 
 OBSERVATIONS_FILE = "observations.zip"
@@ -51,6 +53,13 @@ class _Outline(Stored):
     polygons: list[Polygon]
     is_cut: bool
     usable_s: float
+    zoom: tuple[float, float] | None = None
+
+
+class _Sheath(Stored):
+    left_xy: list[tuple[float, float]]
+    right_xy: list[tuple[float, float]]
+    tip_xy: tuple[float, float]
 
 
 class _Keyframe(Stored):
@@ -66,7 +75,8 @@ class _Keyframe(Stored):
     depth_step: int
     distance_mm: float | None
     reference: Reference | None
-    instruments: list[Polygon]
+    sheath: _Sheath | None = None
+    contact: Contact | None = None
 
 
 class _Tracklet(Stored):
@@ -144,6 +154,7 @@ def _write_tracklet(archive: zipfile.ZipFile, tracklet: Tracklet) -> None:
             polygons=[polygon.tolist() for polygon in one.detection.polygons],
             is_cut=one.is_cut,
             usable_s=one.usable_s,
+            zoom=(one.zoom.log, one.zoom.variance) if one.zoom else None,
         )
         for one in tracklet.outlines
     ]
@@ -172,7 +183,8 @@ def _write_keyframe(archive: zipfile.ZipFile, stem: str, keyframe: Keyframe) -> 
         depth_step=cues.depth.step if cues.depth else 1,
         distance_mm=cues.distance_mm,
         reference=cues.reference,
-        instruments=[polygon.tolist() for polygon in cues.instruments],
+        sheath=_Sheath(**{name: xy.tolist() for name, xy in vars(cues.sheath).items()}) if cues.sheath else None,
+        contact=cues.contact,
     )
 
 
@@ -180,7 +192,10 @@ def _read_tracklet(archive: zipfile.ZipFile, number: int) -> Tracklet:
     stored = _Tracklet.model_validate_json(archive.read(f"{number}/tracklet.json"))
     outlines = {
         one.index: TrackedOutline(
-            Detection(one.index, one.time_s, _arrays(one.polygons), one.confidence, number), one.is_cut, one.usable_s
+            Detection(one.index, one.time_s, _arrays(one.polygons), one.confidence, number),
+            one.is_cut,
+            one.usable_s,
+            Zoom(number, *one.zoom) if one.zoom else None,
         )
         for one in stored.outlines
     }
@@ -195,6 +210,7 @@ def _read_keyframe(archive: zipfile.ZipFile, stem: str, stored: _Keyframe, detec
     if stored.depth_origin_xy:
         depth_mm = np.load(io.BytesIO(archive.read(f"{stem}-depth-mm.npy")))
         depth = DepthPatch(depth_mm, stored.depth_origin_xy, stored.depth_step)
+    sheath = Sheath(**{name: np.array(xy) for name, xy in stored.sheath}) if stored.sheath else None
     return Keyframe(
         detection,
         stored.frame_shape,
@@ -203,7 +219,7 @@ def _read_keyframe(archive: zipfile.ZipFile, stem: str, stored: _Keyframe, detec
         stored.grade,
         archive.read(f"{stem}.jpg"),
         archive.read(f"{stem}-inverse-depth.png"),
-        ScaleCues(depth, stored.distance_mm, stored.reference, _arrays(stored.instruments)),
+        ScaleCues(depth, stored.distance_mm, stored.reference, sheath, stored.contact),
         stored.is_confirmed,
     )
 

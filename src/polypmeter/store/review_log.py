@@ -51,6 +51,7 @@ class Part(Stored):
 class Sizing(Stored):
     """A size that was accepted, or computed during review. A reference is in pixels of the upright frame.
 
+    A reviewer may give the instrument's width, or refuse it as a ruler.
     The last three fields say what it was computed with; the first release did not note that.
     """
 
@@ -59,6 +60,8 @@ class Sizing(Stored):
     reason: str | None = None
     distance_mm: float | None = None
     reference: tuple[float, float, float, float, float] | None = None
+    instrument_mm: float | None = None
+    refuses_instrument: bool = False
     size_model_id: str | None = None
     is_calibrated: bool | None = None
     job_id: str | None = None
@@ -66,6 +69,11 @@ class Sizing(Stored):
     @property
     def has_scale(self) -> bool:
         return self.distance_mm is not None or self.reference is not None
+
+    @property
+    def is_by_hand(self) -> bool:
+        """Whether a reviewer has had a say in its scale."""
+        return self.has_scale or self.instrument_mm is not None or self.refuses_instrument
 
 
 class Notes(Stored):

@@ -11,6 +11,7 @@ from polypmeter.results import (
     Blanking,
     Detection,
     Polyp,
+    Ruler,
     ScaleSource,
     Settings,
     Size,
@@ -36,9 +37,12 @@ class StoredSize(Stored):
     high_mm: float | None = Field(description="Null for a lower bound.")
     lower_bound: bool
     size_class: SizeClass = Field(alias="class")
-    scale_source: ScaleSource = Field(description="depth, reference, distance or learned. Later releases may add more.")
+    scale_source: ScaleSource = Field(
+        description="depth, reference, distance, instrument or learned. Later releases may add more."
+    )
     calibrated_on: str = Field(description="The data that the interval was measured on.")
     class_chances: dict[SizeClass, float] | None = None
+    ruler: Ruler | None = None
 
     @classmethod
     def of(cls, size: Size) -> Self:
@@ -46,7 +50,7 @@ class StoredSize(Stored):
         return cls.model_validate(asdict(size) | derived)
 
     def restored(self) -> Size:
-        return Size(self.mm, self.low_mm, self.high_mm, self.scale_source, self.calibrated_on)
+        return Size(self.mm, self.low_mm, self.high_mm, self.scale_source, self.calibrated_on, self.ruler)
 
 
 class StoredDetection(Stored):
@@ -138,6 +142,7 @@ class MadeWith(Stored):
     dropped_frames: int = Field(default=0, description="Those of a live source that came too fast to be analysed.")
     longest_drop_s: float = Field(default=0.0, description="The longest time in which all frames were dropped.")
     all_inside: bool = False
+    instrument_mm: float | None = Field(default=None, description="The sheath's width, if it was given.")
 
     def restored(self) -> Settings:
         return Settings(**self.model_dump(exclude={"polypmeter"}))

@@ -1,7 +1,7 @@
-"""A hospital's correction, from the output of `analyze` and measured sizes: a table's, or the review's."""
+"""A hospital's correction, from the output of `analyze` and sizes from a table, the review or instruments."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,9 @@ import numpy as np
 from polypmeter.errors import InputError
 from polypmeter.media.names import Names
 from polypmeter.media.size_labels import VIDEO_COLUMNS, LabelledRow, read_size_labels
+from polypmeter.pipeline.options import Options
 from polypmeter.reports.csv_files import Row
+from polypmeter.reports.tables import gather
 from polypmeter.results import ScaleSource
 from polypmeter.runtime.records import Correction
 from polypmeter.sizing.calibration import Calibration
@@ -19,7 +21,7 @@ from polypmeter.sizing.intervals import FEWEST_POLYPS, fit_correction
 from polypmeter.store.manifest import read_manifest
 from polypmeter.store.result import RESULT_FILE
 from polypmeter.store.review_log import LOG_FILE
-from polypmeter.study.uncorrected import Uncorrected, uncorrected_polyps
+from polypmeter.study.uncorrected import Uncorrected, learned_beside_instruments, uncorrected_polyps
 
 _FOLDS = 10
 _FEWEST_TO_FIT = 3
@@ -47,21 +49,42 @@ class Fitted:
 
 
 def fit_calibration(out: Path, table: Path | None, name: str) -> Fitted:
-    pairs, size_model_id, notes = _pair(out, table)
+    notes: list[str] = []
+    folders, read = _recordings(out, uncorrected_polyps)
+    measured = _listed(folders, read, table, notes) if table else _reviewed(folders, read)
+    pairs, size_model_id = _paired(out, measured, notes)
+    if (most := max(map(len, pairs.values()), default=0)) < FEWEST_POLYPS:
+        cause = f"{most} measured polyps have a two-sided size from one scale source, and a 90% interval needs"
+        raise InputError(table or out, f"{cause} {FEWEST_POLYPS}; measure {FEWEST_POLYPS - most} more")
+    return _fitted(pairs, size_model_id, notes, lambda count: f"{name} ({count} measured polyps)")
+
+
+def fit_to_instruments(out: Path, name: str) -> Fitted:
+    """The size by an instrument stands in for the measured one, and corrects the learned one."""
+    notes: list[str] = []
+    folders, read = _recordings(out, learned_beside_instruments)
+    copies = {row["recording"] for row in gather(out, read_manifest(out)).procedures if row.get("copy_of")}
+    pairs, size_model_id = _paired(out, _measured([one for one in folders if one not in copies], read), notes)
+    if (count := len(pairs.get("learned", ()))) < FEWEST_POLYPS:
+        cause = f"{count} polyps have two-sided sizes both by an instrument and learned, and a 90% interval needs"
+        raise InputError(out, f"{cause} {FEWEST_POLYPS}; analyse more recordings of resections")
+    caveat = "sized by instruments; no check against callipers"
+    return _fitted({"learned": pairs["learned"]}, size_model_id, notes, lambda n: f"{name} ({n} polyps {caveat})")
+
+
+def _fitted(
+    pairs: dict[ScaleSource, list[_Pair]], size_model_id: str, notes: list[str], named: Callable[[int], str]
+) -> Fitted:
     corrections: dict[ScaleSource, Correction] = {}
     rows: list[Row] = []
     for source, found in pairs.items():
         if len(found) < FEWEST_POLYPS:
             notes.append(f"{source} sizes stay as they are: {len(found)} polyps, and {FEWEST_POLYPS} are needed")
             continue
-        corrections[source] = _fit(found, f"{name} ({len(found)} measured polyps)")
+        corrections[source] = _fit(found, named(len(found)))
         head: Row = {"scale_source": source, "polyps": len(found)}
         rows.append(head | {"sizes": "before"} | _errors(found))
         rows.append(head | {"sizes": "after, cross-validated"} | _errors(_cross_validated(found)))
-    if not corrections:
-        most = max(map(len, pairs.values()), default=0)
-        cause = f"{most} measured polyps have a two-sided size from one scale source, and a 90% interval needs"
-        raise InputError(table or out, f"{cause} {FEWEST_POLYPS}; measure {FEWEST_POLYPS - most} more")
     return Fitted(Calibration(size_model_id=size_model_id, corrections=corrections), rows, notes)
 
 
@@ -94,7 +117,9 @@ def _errors(pairs: list[_Pair]) -> Row:
     }
 
 
-def _pair(out: Path, table: Path | None) -> tuple[dict[ScaleSource, list[_Pair]], str, list[str]]:
+def _recordings(
+    out: Path, polyps_of: Callable[[Path, Options | None], tuple[str, list[Uncorrected]]]
+) -> tuple[dict[str, Path], _Read]:
     folders = {path.parent.relative_to(out).as_posix(): path.parent for path in sorted(out.rglob(RESULT_FILE))}
     if not folders:
         raise InputError(out, "it holds no result.json; give the output folder of `polypmeter analyze`")
@@ -103,13 +128,13 @@ def _pair(out: Path, table: Path | None) -> tuple[dict[ScaleSource, list[_Pair]]
     for entry in manifest.superseded:
         folders.pop(entry.name, None)
 
-    @cache
-    def read(recording: str) -> tuple[str, list[Uncorrected]]:
-        return uncorrected_polyps(folders[recording], options.get(recording))
+    return folders, cache(lambda recording: polyps_of(folders[recording], options.get(recording)))
 
-    notes: list[str] = []
+
+def _paired(out: Path, measured: Iterable[_Measured], notes: list[str]) -> tuple[dict[ScaleSource, list[_Pair]], str]:
+    """With the size model's id."""
     pairs, models = defaultdict(list), set()
-    for recording, model, polyp, true_mm in _listed(folders, read, table, notes) if table else _reviewed(folders, read):
+    for recording, model, polyp, true_mm in measured:
         models.add(model)
         if (size := polyp.size) and size.high_mm:
             pairs[size.scale_source].append(_Pair(recording, true_mm, size.mm, size.low_mm, size.high_mm))
@@ -118,14 +143,17 @@ def _pair(out: Path, table: Path | None) -> tuple[dict[ScaleSource, list[_Pair]]
             notes.append(f"{recording}, polyp {polyp.number}, is left out: {why}")
     if len(models) > 1:
         raise InputError(out, "its results come from several size models; analyse them all again with one")
-    return pairs, min(models, default=""), notes
+    return pairs, min(models, default="")
 
 
 def _reviewed(folders: dict[str, Path], read: _Read) -> Iterator[_Measured]:
-    for recording, folder in folders.items():
-        if (folder / LOG_FILE).exists():
-            model, polyps = read(recording)
-            yield from ((recording, model, one, one.measured_mm) for one in polyps if one.measured_mm)
+    return _measured([recording for recording, folder in folders.items() if (folder / LOG_FILE).exists()], read)
+
+
+def _measured(recordings: Iterable[str], read: _Read) -> Iterator[_Measured]:
+    for recording in recordings:
+        model, polyps = read(recording)
+        yield from ((recording, model, one, one.measured_mm) for one in polyps if one.measured_mm)
 
 
 def _listed(folders: dict[str, Path], read: _Read, table: Path, notes: list[str]) -> Iterator[_Measured]:

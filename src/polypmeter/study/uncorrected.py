@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from polypmeter.errors import InputError, UsageError
-from polypmeter.pipeline.deciding import decide
+from polypmeter.pipeline.deciding import Decider
 from polypmeter.pipeline.options import Options
 from polypmeter.results import Analysis, Size
 from polypmeter.store.findings import Finding, findings_of
@@ -32,12 +32,30 @@ def uncorrected_polyps(folder: Path, options: Options | None) -> tuple[str, list
     return analysis.settings.size_model_id, [_uncorrected(one, analysis, was_calibrated) for one in findings]
 
 
-def _without_calibration(folder: Path, options: Options | None) -> Analysis:
+def learned_beside_instruments(folder: Path, options: Options | None) -> tuple[str, list[Uncorrected]]:
+    """As `uncorrected_polyps`, for those that an instrument sized. That size is given as the measured one."""
+    stored = read_result(folder, pictures=False)
+    findings = [one for one in findings_of(stored, read_log(folder)) if one.counts]
+    ruled = [(one, one.size.mm) for one in findings if one.size and one.size.ruler and not one.size.lower_bound]
+    try:
+        analysis = _without_calibration(folder, options, by_instruments=False) if ruled else stored.analysis
+    except InputError:
+        why_not = "its observations, its lens or its size model are not at hand"
+        return stored.analysis.settings.size_model_id, [Uncorrected(one.number, mm, None, why_not) for one, mm in ruled]
+    return analysis.settings.size_model_id, [
+        Uncorrected(one.number, mm, analysis.polyps[one.polyp.id - 1].size)
+        if one.polyp and len(one.frames) >= len(one.polyp.frames)
+        else Uncorrected(one.number, mm, None, "the review split or added it")
+        for one, mm in ruled
+    ]
+
+
+def _without_calibration(folder: Path, options: Options | None, by_instruments: bool = True) -> Analysis:
     refusal = InputError(folder / RESULT_FILE, "its sizes are corrected already; analyse again without --calibration")
     if options is None or (observations := read_observations(folder)) is None:
         raise refusal
     try:
-        return decide(observations, options.model_copy(update={"calibration": None}))
+        return Decider(options.model_copy(update={"calibration": None}), by_instruments).decide(observations)
     except UsageError:  # Its lens or size model is a file that is gone, or that a pseudonymized batch does not name.
         raise refusal from None
 
@@ -55,7 +73,7 @@ def _uncorrected(finding: Finding, analysis: Analysis, was_calibrated: bool) -> 
 def _is_corrected(finding: Finding) -> bool:
     """Whether the review changed what is sized. If it did not, the present model's size is the one to calibrate."""
     decision = finding.decision
-    if decision.outlines or len(decision.parts) != 1 or (decision.sizing and decision.sizing.has_scale):
+    if decision.outlines or len(decision.parts) != 1 or (decision.sizing and decision.sizing.is_by_hand):
         return True
     assert finding.polyp
     return len(finding.frames) < len(finding.polyp.frames) and decision.sizing is not None

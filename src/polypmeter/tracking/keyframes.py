@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from polypmeter.media.masks import from_polygons, resize
 from polypmeter.results import Detection
 from polypmeter.tracking.pictures import PolypPicture, boundary_sharpness, canonical_mask, canonical_size
 from polypmeter.tracking.scale_cues import NO_CUES, Box, ScaleCues
+from polypmeter.tracking.stalks import Neck, find_neck
 
 _TALLEST_PX = 384  # Above the canonical height, so that the thorough pass has detail to look at.
 _DEPTH_PX = 128
@@ -96,8 +98,16 @@ class Keyframe:
         """Spans the box, in pixels of the frame."""
         return _mask(self.detection, self.box_xyxy)
 
+    def head(self) -> np.ndarray:
+        """The mask without a stalk: what is sized."""
+        return self.neck.head(self.mask()) if self.neck else self.mask()
+
+    @cached_property
+    def neck(self) -> Neck | None:
+        return find_neck(self.mask(), self.rgb)
+
     def picture(self) -> PolypPicture:
-        mask = canonical_mask(self.mask())
+        mask = canonical_mask(self.head())
         height, width = mask.shape
         inverse_depth = resize(self.inverse_depth(), width, height).astype(np.float16)
         return PolypPicture(resize(self.rgb(), width, height), mask, inverse_depth, self.view_share)

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import cv2
 import numpy as np
 
+from polypmeter.detection.sheaths import Sheath
 from polypmeter.errors import UsageError
 
 Box = tuple[int, int, int, int]
+Contact = Literal["resting", "given"]
 Reference = tuple[float, float, float, float, float]
 """x1, y1, x2, y2 in pixels of the frame, and the length between those ends in mm."""
 
@@ -53,12 +56,14 @@ class DepthPatch:
 
 @dataclass(frozen=True, eq=False)
 class ScaleCues:
-    """`distance_mm` runs from the lens to the polyp's surface. `instruments` are outlines in the frame."""
+    """`distance_mm` runs from the lens to the polyp's surface. The `sheath` is in pixels of the frame. It is in
+    `contact` if its tip rests at the polyp, or if a user said that it touches."""
 
     depth: DepthPatch | None = None
     distance_mm: float | None = None
     reference: Reference | None = None
-    instruments: tuple[np.ndarray, ...] = ()
+    sheath: Sheath | None = None
+    contact: Contact | None = None
 
     @classmethod
     def given(
@@ -84,7 +89,7 @@ class ScaleCues:
 
     @property
     def give_scale(self) -> bool:
-        return any(cue is not None for cue in (self.depth, self.distance_mm, self.reference))
+        return self.contact == "given" or any(cue is not None for cue in (self.depth, self.distance_mm, self.reference))
 
     def around(self, polygons: Sequence[np.ndarray]) -> "ScaleCues":
         return replace(self, depth=self.depth.around(polygons)) if self.depth else self

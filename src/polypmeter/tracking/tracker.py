@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from polypmeter.tracking.likeness import FOLLOWED, GLIMPSED, SOON, unit
-from polypmeter.tracking.motion import Motion
+from polypmeter.tracking.motion import Motion, Zoom
 from polypmeter.tracking.sightings import Sighting
 
 CONFIDENCE_WINDOW_S = 1.0
@@ -33,7 +33,7 @@ class Track:
 
     def __init__(self, number: int, sighting: Sighting, time_s: float) -> None:
         self.number = number
-        self.confidence = 0.0
+        self.confidence, self.zoom = 0.0, Zoom(number)
         self.last_s = self._held_s = self._looked_s = time_s
         self._centre_xy, self._radius = sighting.centre_xy, sighting.radius
         self._all_looks = self._late_looks = sighting.appearance
@@ -62,6 +62,7 @@ class Track:
             self._held_s = time_s
 
     def drift(self, motion: Motion | None, interval_s: float) -> None:
+        self.zoom = self.zoom.then(*motion.growth(self._centre_xy, self._radius)) if motion else self.zoom.then(0, 1)
         if motion is None:
             return
         shift = motion.shift(self._centre_xy, self._radius)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from polypmeter.results import Detection
 from polypmeter.tracking.keyframes import Keyframe
+from polypmeter.tracking.motion import Zoom
 
 _IN_MEMORY_BYTES = 8 * 2**20
 
@@ -20,10 +21,11 @@ class TrackedOutline:
     detection: Detection
     is_cut: bool
     usable_s: float
+    zoom: Zoom | None = None
 
     @classmethod
-    def of(cls, keyframe: Keyframe, interval_s: float) -> "TrackedOutline":
-        return cls(keyframe.detection, keyframe.grade.is_cut, interval_s if keyframe.flaw is None else 0.0)
+    def of(cls, keyframe: Keyframe, interval_s: float, zoom: Zoom | None = None) -> "TrackedOutline":
+        return cls(keyframe.detection, keyframe.grade.is_cut, interval_s if keyframe.flaw is None else 0.0, zoom)
 
 
 @dataclass(frozen=True, eq=False)

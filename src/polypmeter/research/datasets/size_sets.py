@@ -46,7 +46,8 @@ class SizedPolyp:
 
 
 class SizeSplit(BaseModel):
-    """`sizes`, `masks` and `relative_depth` are relative to the folder. Polyp-Size needs no `sizes`."""
+    """`sizes`, `masks` and `relative_depth` are relative to the folder. Polyp-Size needs no `sizes`. With
+    `quick`, stills are outlined by the quick pass."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
@@ -58,6 +59,7 @@ class SizeSplit(BaseModel):
     masks: str | None = None
     relative_depth: str | None = None
     mask_value: str | None = None
+    quick: bool = False
 
     def polyps(self, data: Path) -> list[SizedPolyp]:
         root = data / self.folder

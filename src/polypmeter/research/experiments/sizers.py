@@ -85,7 +85,8 @@ class Sizers:
                 output = ask(keyframes)
                 sizes_mm, qualities = np.exp(output.log_mm.numpy()).tolist(), [one.grade.quality for one in keyframes]
                 mm = learned.apply(aggregate(sizes_mm, qualities, recipe.aggregation))
-                size = Size(mm, mm * learned.low_factor, mm * learned.high_factor, "learned", learned.calibrated_on)
+                low, high = learned.factors(mm)
+                size = Size(mm, mm * low, mm * high, "learned", learned.calibrated_on)
                 yield Answer(Estimate(seen.polyp, size), keyframes, output, network)
 
 

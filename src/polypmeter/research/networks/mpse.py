@@ -15,12 +15,14 @@ from polypmeter.sizing.descriptors import Descriptors
 
 BIN_EDGES_MM = (5.0, 10.0)
 _HEADS = 4
+_MEAN_RGB = (0.66, 0.42, 0.33)
 _DEPTH_STATISTICS = 3
 _TYPICAL_LOG_MM = math.log(8)
 
 
 class MpseConfig(BaseModel):
-    """The paper gives neither the token width nor the encoder stage. `without` names what its ablations take out."""
+    """The paper gives neither the token width nor the encoder stage. `without` names what its ablations take out.
+    If `balanced`, each crop is given one mean colour, so that exposure and white balance cannot move a size."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -28,6 +30,7 @@ class MpseConfig(BaseModel):
     token_width: int = Field(default=128, ge=8, multiple_of=_HEADS)
     query: Query = "geometry"
     depth_statistics: bool = False
+    balanced: bool = False
     without: tuple[Literal["depth", "geometry", "fusion", "scb"], ...] = ()
 
     @model_validator(mode="after")
@@ -76,6 +79,9 @@ class Mpse(nn.Module):
         return self.from_features(self.features(rgb, depth), depth, descriptors, points)
 
     def features(self, rgb: Tensor, depth: Tensor) -> dict[str, Tensor]:
+        if self.config.balanced:
+            lit = (rgb.amax(1, keepdim=True) > 0).float().mean((2, 3), keepdim=True)
+            rgb = rgb * lit * rgb.new_tensor(_MEAN_RGB).view(1, 3, 1, 1) / (rgb.mean((2, 3), keepdim=True) + 1e-3)
         inputs = {"rgb": self.normalise(rgb), "depth": 4 * (depth - 0.5)}
         return {name: encoder(inputs[name]) for name, encoder in self._encoders()}
 
@@ -96,6 +102,10 @@ class Mpse(nn.Module):
     def load_pretrained(self, tensors: dict[str, Tensor]) -> None:
         for _, encoder in self._encoders():
             encoder.load_pretrained(tensors)
+
+    def freeze_stages(self, count: int) -> None:
+        for _, encoder in self._encoders():
+            encoder.freeze_stages(count)
 
     def _encoders(self) -> list[tuple[str, ResNet18]]:
         return [(name, module) for name, module in self.encoder.items() if isinstance(module, ResNet18)]

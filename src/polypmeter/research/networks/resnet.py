@@ -34,10 +34,20 @@ class ResNet18(nn.Module):
             self.add_module(f"layer{i + 1}", nn.Sequential(*blocks))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = nn.functional.max_pool2d(self.bn1(self.conv1(x)).relu_(), 3, 2, 1)
+        return self.pyramid(x)[-1]
+
+    def pyramid(self, x: Tensor) -> list[Tensor]:
+        """The map after each stage."""
+        maps = [nn.functional.max_pool2d(self.bn1(self.conv1(x)).relu_(), 3, 2, 1)]
         for stage in range(1, self.stages + 1):
-            x = self.get_submodule(f"layer{stage}")(x)
-        return x
+            maps.append(self.get_submodule(f"layer{stage}")(maps[-1]))
+        return maps[1:]
+
+    def freeze_stages(self, count: int) -> None:
+        """With the layers before them."""
+        learning = tuple(f"layer{stage}" for stage in range(count + 1, self.stages + 1))
+        for name, parameter in self.named_parameters():
+            parameter.requires_grad_(not count or name.startswith(learning))
 
     def load_pretrained(self, tensors: dict[str, Tensor]) -> None:
         """Load an ImageNet checkpoint. For one input channel, the first layer's colours are summed."""

@@ -3,12 +3,14 @@
 It restates `sizing.inputs` and `sizing.descriptors` in operations of fixed shape, and a test holds them together.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from polypmeter.research.networks.mpse import Mpse
-from polypmeter.runtime.records import Correction
+from polypmeter.runtime.records import LARGE_MM, Correction
 from polypmeter.sizing.descriptors import TYPICAL
 from polypmeter.sizing.inputs import TOKENS, crop_side_px
 from polypmeter.tracking.pictures import CANONICAL_HEIGHT_PX
@@ -78,8 +80,10 @@ class WholeSizer(nn.Module):
     def forward(self, rgb: Tensor, view: Tensor, polyp: Tensor, depth: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         crop, crop_depth, descriptors, points = self.prepare(rgb, view, polyp, depth)
         log_mm, fitted = self.network(crop, crop_depth, descriptors, points).log_mm, self.correction
-        factors = torch.tensor([1, fitted.low_factor, fitted.high_factor])
-        return descriptors, points, log_mm, (fitted.offset + fitted.slope * log_mm).exp()[:, None] * factors
+        on_line = (fitted.offset + fitted.slope * log_mm)[:, None]
+        powers = fitted.large_slope - 1 + torch.tensor([0, 0, fitted.large_slope * fitted.large_widening])
+        sizes = on_line + powers * (on_line - math.log(LARGE_MM)).clamp(min=0)
+        return descriptors, points, log_mm, sizes.exp() * torch.tensor([1, fitted.low_factor, fitted.high_factor])
 
 
 def _counted(length: int) -> Tensor:

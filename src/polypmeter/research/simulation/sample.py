@@ -68,7 +68,8 @@ def write_sample(folder: Path, record: SegmenterRecord | SizeRecord, tensors: Te
 def corrected_mm(record: SizeRecord, log_mm: float) -> list[float]:
     """One view's size, and the two ends of its interval."""
     correction = record.stills["learned"]
-    return [correction.apply(math.exp(log_mm)) * by for by in (1, correction.low_factor, correction.high_factor)]
+    size_mm = correction.apply(math.exp(log_mm))
+    return [size_mm * by for by in (1, *correction.factors(size_mm))]
 
 
 def _sized(mask_file: Path, picture: PolypPicture, record: SizeRecord, log_mm: float) -> dict[str, object]:

@@ -21,6 +21,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from polypmeter.research.networks.dinov2 import PATCH_PX
 from polypmeter.research.networks.folded.encoders import fold_encoder
 from polypmeter.research.networks.folded.segmenter import FoldedSegmenter
+from polypmeter.research.networks.instruments import InstrumentNetwork
 from polypmeter.research.networks.mpse import Mpse, MpseOutput
 from polypmeter.research.networks.recogniser import RecogniserNetwork
 from polypmeter.research.training.recipe import Export
@@ -52,13 +53,13 @@ def export_model(network: Network | RecogniserNetwork, record: Record, options: 
 
 
 def folded(network: Network | RecogniserNetwork, input_px: int, coarse_maps: int = 0) -> nn.Module:
-    """A copy to export. The exporter itself folds MPSE's batch norms, which is all that it has to fold."""
+    """A copy to export. The exporter itself folds a ResNet's batch norms, which is all that it has to fold."""
     network = copy.deepcopy(network).eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     if isinstance(network, RecogniserNetwork):
         with torch.no_grad():
             fold_encoder(network.trunk)
         return network
-    return network if isinstance(network, Mpse) else FoldedSegmenter(network, input_px, coarse_maps)
+    return network if isinstance(network, Mpse | InstrumentNetwork) else FoldedSegmenter(network, input_px, coarse_maps)
 
 
 def to_onnx(network: nn.Module, input_px: int, outputs: Sequence[str] = SEGMENTER_OUTPUTS) -> onnx.ModelProto:
@@ -66,6 +67,8 @@ def to_onnx(network: nn.Module, input_px: int, outputs: Sequence[str] = SEGMENTE
     inputs: Sequence[str] = ("rgb",)
     if isinstance(network, Mpse):
         inputs, outputs = MpseInputs._fields, MpseOutput._fields
+    elif isinstance(network, InstrumentNetwork):
+        outputs = ("probability",)
     elif isinstance(network, RecogniserNetwork):
         inputs, outputs = ("rgb", "coverage"), ("inside", "appearance")
     return traced(network, dict(zip(inputs, example_inputs(network, input_px), strict=True)), outputs)

@@ -16,7 +16,7 @@ def recipe_path(recipe: str | Path, beside: Path = Path()) -> Path:
     path, given = beside / recipe, Path(recipe)
     if path.is_file():
         return path
-    if given.parent == Path("recipes") and (SHIPPED / given).is_file():
+    if given.parts[:1] == ("recipes",) and (SHIPPED / given).is_file():
         return SHIPPED / given
     if given.suffix or given.is_absolute():
         return path

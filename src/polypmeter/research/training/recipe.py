@@ -10,6 +10,7 @@ from polypmeter.errors import UsageError
 from polypmeter.research.datasets.size_sets import FOLDS, SizeSplit
 from polypmeter.research.datasets.splits import Split
 from polypmeter.research.networks.depthpolyp import DepthPolypConfig
+from polypmeter.research.networks.instruments import InstrumentConfig
 from polypmeter.research.networks.mpse import MpseConfig
 from polypmeter.research.training.locations import recipe_path
 from polypmeter.research.training.starting import brought_keys
@@ -154,6 +155,13 @@ class SegmentationRecipe(_Recipe):
 class SizeLoss(_Section):
     bins: Weight = 0.3
     proxies: Weight = 0.2
+    consistency: Weight = 0.3
+
+
+class SizeAugment(_Section):
+    magnified: Share = 0
+    most_zoom: float = Field(default=1.6, ge=1, le=4)
+    processed: Share = 0
 
 
 class SizeRecipe(_Recipe):
@@ -167,6 +175,9 @@ class SizeRecipe(_Recipe):
     crop_context: float = Field(default=1, ge=0.25, le=4)
     network: MpseConfig = MpseConfig()
     loss: SizeLoss = SizeLoss()
+    augment: SizeAugment = SizeAugment()
+    unlabelled: tuple[Source, ...] = ()
+    unlabelled_pairs: PositiveInt = 6
     train: tuple[SizeSource, ...] = Field(min_length=1)
     calibrate: tuple[SizeSource, ...] = Field(min_length=1)
     tune: tuple[SizeSource, ...] = ()
@@ -179,6 +190,33 @@ class SizeRecipe(_Recipe):
         for source in (*fields["train"], *fields["calibrate"], *fields["tune"]):
             source["folds"] = [1 + (number + fold - 2) % FOLDS for number in source["folds"]]
         return self.model_validate(fields)
+
+
+class InstrumentMix(_Section):
+    """Shares of a batch. The rest are frames as they are, without a sheath."""
+
+    labelled: Share = 0.2
+    pasted: Share = 0.1
+    simulated: Share = 0.45
+
+
+class InstrumentRecipe(_Recipe):
+    task: Literal["instruments"]
+    labeller: str
+    prompts: str
+    train_groups: tuple[str, ...] = Field(min_length=1)
+    tune_groups: tuple[str, ...] = ()
+    train: tuple[Source, ...] = Field(min_length=1)
+    tune: tuple[Source, ...] = ()
+    input_px: int = Field(default=176, ge=32, multiple_of=16)
+    network: InstrumentConfig = InstrumentConfig()
+    mix: InstrumentMix = InstrumentMix()
+
+    @model_validator(mode="after")
+    def _groups_apart(self) -> Self:
+        if both := set(self.train_groups) & set(self.tune_groups):
+            raise ValueError(f"the group {min(both)} both trains and tunes")
+        return self
 
 
 class RecogniserRecipe(_Section):
@@ -200,10 +238,11 @@ class RecogniserRecipe(_Section):
     tune: tuple[Source, ...] = Field(min_length=1)
 
 
-Recipe = SegmentationRecipe | SizeRecipe
+Recipe = SegmentationRecipe | SizeRecipe | InstrumentRecipe
 _TASKS: dict[str, type[Recipe | RecogniserRecipe]] = {
     "segmentation": SegmentationRecipe,
     "size": SizeRecipe,
+    "instruments": InstrumentRecipe,
     "recogniser": RecogniserRecipe,
 }
 
@@ -213,7 +252,7 @@ def read_recipe(path: Path) -> Recipe | RecogniserRecipe:
     own = _read_fields(recipe_path(path))
     fields = _overlaid(brought_keys(own), own)
     if str(fields.get("task")) not in _TASKS:
-        raise UsageError(f'{path}: task must be "segmentation", "size" or "recogniser"')
+        raise UsageError(f'{path}: task must be "segmentation", "size", "instruments" or "recogniser"')
     try:
         return _TASKS[fields["task"]].model_validate(fields)
     except ValidationError as error:

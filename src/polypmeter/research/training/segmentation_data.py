@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from polypmeter.detection.field_of_view import find_view
+from polypmeter.detection.outputs import DEPTH_OFFSET_MM
 from polypmeter.media.masks import resize
 from polypmeter.media.stills import read_depth_mm
 from polypmeter.progress import track
@@ -21,8 +22,6 @@ from polypmeter.research.training.augment import DEPTH, DEPTH_KNOWN, MASK, ORIGI
 from polypmeter.research.training.recipe import SegmentationRecipe, Source
 from polypmeter.research.training.teachers import Teacher, TeacherTargets, to_tensor
 
-# At a wide lens's rim z nears 0. Unless it is offset, 1/z there takes up the whole of a min-max scale.
-_DEPTH_OFFSET_MM = 15
 _BLACK = 4
 
 
@@ -66,7 +65,7 @@ def prepare(example: Example, side_px: int, teacher: Teacher | None = None, exac
     targets = teacher.targets(rgb) if teacher else {}
     if exact_depth:
         depth_mm = view.crop(read_depth_mm(depth_path(example.image), DEPTH_UNIT_MM))
-        targets["inverse_depth"] = (1 / (depth_mm + _DEPTH_OFFSET_MM)).astype(np.float16)
+        targets["inverse_depth"] = (1 / (depth_mm + DEPTH_OFFSET_MM)).astype(np.float16)
         lit &= depth_mm > 0
     mask, inside = (resize(m.astype(np.uint8) * 255, side_px, side_px) for m in (view.crop(mask) & view.mask, lit))
     return Prepared(resize(rgb, side_px, side_px), mask, cv2.erode(inside, np.ones((5, 5), np.uint8)), targets)

@@ -1,6 +1,6 @@
 """The size task: MPSE's objective, its scores on tuning data, and its intervals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -13,7 +13,8 @@ from polypmeter.progress import console
 from polypmeter.research.datasets.degradations import Rng
 from polypmeter.research.networks.mpse import BIN_EDGES_MM, Mpse, MpseOutput
 from polypmeter.research.training.recipe import SizeLoss, SizeRecipe
-from polypmeter.research.training.size_data import SizeData, augmented, shows_its_label
+from polypmeter.research.training.size_augment import augmented
+from polypmeter.research.training.size_data import SizeData, shows_its_label
 from polypmeter.research.training.size_intervals import fit_corrections
 from polypmeter.research.training.weights import Network, initialise
 from polypmeter.runtime.records import SizeRecord
@@ -25,7 +26,8 @@ from polypmeter.tracking.pictures import PolypPicture
 
 class SizeObjective(nn.Module):
     """Section 3.5: regression, with the bin classifier beside it. s2D and s3D learn the size too, so that their
-    difference is a disagreement between two sizes."""
+    difference is a disagreement between two sizes. Pictures beyond the labelled ones come in pairs of one polyp, whose
+    sizes should agree."""
 
     def __init__(self, network: Mpse, weights: SizeLoss) -> None:
         super().__init__()
@@ -39,7 +41,8 @@ class SizeObjective(nn.Module):
 
     def _losses(self, output: MpseOutput, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         low, high = batch["range_mm"].log().unbind(1)
-        middle = (low + high) / 2
+        middle, pairs = (low + high) / 2, output.log_mm[len(low) :].view(-1, 2)
+        output = MpseOutput(*(values[: len(low)] for values in output))
 
         def error(log_mm: Tensor) -> Tensor:
             """Anywhere inside a class is nearly right; a light pull keeps answers off its edges."""
@@ -51,7 +54,11 @@ class SizeObjective(nn.Module):
         size, proxies = error(output.log_mm), error(output.s2d) + error(output.s3d)
         classes = (batch["weight"] * functional.cross_entropy(output.bins, bins, reduction="none")).mean()
         total = size + self.weights.proxies * proxies + self.weights.bins * classes
-        return {"size": size, "proxies": proxies, "bins": classes, "total": total}
+        terms = {"size": size, "proxies": proxies, "bins": classes}
+        if len(pairs):
+            terms["consistency"] = functional.smooth_l1_loss(pairs[:, 0], pairs[:, 1], beta=0.1)
+            total = total + self.weights.consistency * terms["consistency"]
+        return terms | {"total": total}
 
 
 class SizeTask:
@@ -61,6 +68,7 @@ class SizeTask:
         self._recipe = recipe
         network = Mpse(recipe.network)
         initialise(network, recipe.start_from, recipe.pretrained)
+        network.freeze_stages(recipe.schedule.frozen_blocks)
         self.network: Network = network
         self.objective: nn.Module = SizeObjective(network, recipe.loss)
         self._data, self.counts = data, data.counts
@@ -70,10 +78,22 @@ class SizeTask:
 
     def batch(self, indices: Sequence[int], rng: Rng) -> dict[str, Tensor]:
         keyframes, labels, weights = zip(*(self._data.examples[index] for index in indices), strict=True)
-        return self.inputs([augmented(keyframe.picture(), rng) for keyframe in keyframes]) | {
+        shown = [*keyframes, *self._pairs(rng)]
+        return self.inputs([augmented(keyframe, self._recipe.augment, rng) for keyframe in shown]) | {
             "range_mm": torch.tensor([(label.low_mm, label.high_mm) for label in labels]),
             "weight": torch.tensor(weights),
         }
+
+    def _pairs(self, rng: Rng) -> Iterator[Keyframe]:
+        """Two frames of a video, or one still twice."""
+        sources = self._data.unlabelled
+        weights = np.array(
+            [one.weight or len(polyps) for one, polyps in zip(self._recipe.unlabelled, sources, strict=True)]
+        )
+        for _ in range(self._recipe.unlabelled_pairs * bool(sources)):
+            polyps = sources[rng.choice(len(sources), p=weights / weights.sum())]
+            keyframes = polyps[rng.integers(len(polyps))]
+            yield from (keyframes[index] for index in rng.integers(len(keyframes), size=2))
 
     def tune(self, network: Network) -> dict[str, float]:
         """By polyp, before any correction."""

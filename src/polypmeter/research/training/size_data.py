@@ -3,11 +3,9 @@
 import hashlib
 import uuid
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from polypmeter.detection.outputs import FrameOutputs
@@ -15,13 +13,12 @@ from polypmeter.detection.segmenter import Segmenter
 from polypmeter.errors import UsageError
 from polypmeter.media.masks import resize
 from polypmeter.media.size_labels import CLASSES_MM, SizeLabel
-from polypmeter.research.datasets.degradations import Rng
+from polypmeter.progress import track
+from polypmeter.research.evaluation.sizes.invariance import lone_keyframe
 from polypmeter.research.evaluation.sizes.observing import Observed, SizeSetObserver
-from polypmeter.research.training import augment
-from polypmeter.research.training.recipe import SizeRecipe
+from polypmeter.research.training.recipe import SizeRecipe, Source
 from polypmeter.research.training.size_intervals import require_enough
 from polypmeter.tracking.keyframes import Keyframe
-from polypmeter.tracking.pictures import PolypPicture
 
 
 class CachedSegmenter(Segmenter):
@@ -68,9 +65,22 @@ class SizeData:
             self.examples += [(*pair, float(weight)) for pair, weight in zip(pairs, weights, strict=True)]
             self.counts.append(len(pairs))
 
+        self.unlabelled = [_unlabelled(source, data, segmenter) for source in recipe.unlabelled]
+
     @cached_property
     def tuning(self) -> list[list[Observed]]:
         return [list(observer) for observer in self._tuners]
+
+
+def _unlabelled(source: Source, data: Path, segmenter: Segmenter) -> list[list[Keyframe]]:
+    """Each polyp's keyframes. A video is taken to show one polyp."""
+    polyps: dict[str, list[Keyframe]] = {}
+    for example in track(source.examples(data), f"Reading {source.folder}"):
+        if keyframe := lone_keyframe(segmenter, *example.read()):
+            polyps.setdefault(example.video or example.name, []).append(keyframe)
+    if not polyps:
+        raise UsageError(f"{source.folder}: none of its polyps was seen whole, sharp and alone")
+    return list(polyps.values())
 
 
 def _require_apart(training: Sequence[SizeSetObserver], held_out: Sequence[SizeSetObserver]) -> None:
@@ -95,18 +105,3 @@ def mix_weights(labels: Sequence[SizeLabel], mix: Sequence[float] | None) -> np.
     classes = np.digitize([label.middle_mm for label in labels], [low_mm for low_mm, _ in CLASSES_MM.values()][1:])
     weights = np.array(mix)[classes] / np.bincount(classes)[classes]
     return weights / weights.mean()
-
-
-def augmented(picture: PolypPicture, rng: Rng) -> PolypPicture:
-    """Changes that keep the scale: turns, flips, colour, softness, and an outline a little too wide or narrow."""
-    flip = np.s_[:: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
-    rgb, mask, inverse_depth = (pixels[flip] for pixels in (picture.rgb, picture.mask, picture.inverse_depth))
-    if rng.random() < 0.5:
-        rgb, mask, inverse_depth = (pixels.swapaxes(0, 1) for pixels in (rgb, mask, inverse_depth))
-    rgb = augment.jitter(np.ascontiguousarray(rgb), 0.25, rng)
-    if rng.random() < 0.25:
-        rgb = augment.mild_blur(rgb, rng)
-    wobble = cv2.resize(rng.normal(0.5, 0.12, (8, 8)).astype(np.float32), mask.shape[::-1]).clip(0.1, 0.9)
-    rough = cv2.blur(mask.astype(np.float32, order="C"), (5, 5)) > wobble
-    mask = rough if rough.sum() > mask.sum() / 2 else mask
-    return replace(picture, rgb=rgb, mask=np.ascontiguousarray(mask), inverse_depth=np.ascontiguousarray(inverse_depth))

@@ -12,8 +12,10 @@ from accelerate import Accelerator
 from polypmeter.errors import UsageError
 from polypmeter.progress import console
 from polypmeter.research.training.export import count_macs, export_model
+from polypmeter.research.training.instrument_data import InstrumentData
+from polypmeter.research.training.instruments import InstrumentTask
 from polypmeter.research.training.loop import Run
-from polypmeter.research.training.recipe import Recipe, SegmentationRecipe
+from polypmeter.research.training.recipe import InstrumentRecipe, Recipe, SegmentationRecipe
 from polypmeter.research.training.segmentation import SegmentationTask
 from polypmeter.research.training.size import SizeTask
 from polypmeter.research.training.size_data import SizeData
@@ -114,4 +116,6 @@ def _task(recipe: Recipe, data: Path, folder: Path, device: torch.device) -> Tas
     cache = folder.parent / TEACHER_CACHE  # Beside the run, so that runs with one teacher share it.
     if isinstance(recipe, SegmentationRecipe):
         return SegmentationTask(recipe, data, Teacher(recipe.teacher, cache, device) if recipe.teacher else None)
+    if isinstance(recipe, InstrumentRecipe):
+        return InstrumentTask(recipe, InstrumentData(recipe, data, cache))
     return SizeTask(recipe, SizeData(recipe, data, cache))

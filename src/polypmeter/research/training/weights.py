@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from torch import Tensor
 from polypmeter.errors import UsageError
 from polypmeter.research.networks.depthpolyp import DepthPolyp, DepthPolypConfig
 from polypmeter.research.networks.dinov2 import Dinov2Pyramid
+from polypmeter.research.networks.instruments import InstrumentConfig, InstrumentNetwork
 from polypmeter.research.networks.mpse import Mpse, MpseConfig
 from polypmeter.research.training.derived import restore_matrices
 from polypmeter.research.training.locations import missing, weights_path
@@ -22,7 +24,12 @@ from polypmeter.runtime.model_file import BUNDLED, read_record
 from polypmeter.runtime.records import METADATA_KEY
 
 WEIGHTS_FORMAT = 1
-Network = DepthPolyp | Mpse
+Network = DepthPolyp | Mpse | InstrumentNetwork
+_FROM_CONFIG: dict[str, Callable[[dict], Network]] = {
+    "DepthPolyp": lambda config: DepthPolyp(DepthPolypConfig(**config)),
+    "Mpse": lambda config: Mpse(MpseConfig(**config)),
+    "InstrumentNetwork": lambda config: InstrumentNetwork(InstrumentConfig(**config)),
+}
 
 
 def save_weights(network: Network, path: Path, input_px: int, training_data: tuple[str, ...], terms: str) -> None:
@@ -63,8 +70,7 @@ def load_weights(path: Path) -> tuple[Network, int]:
         raise UsageError(f"{path}: not a weights.safetensors that `polypmeter train` wrote") from None
     if header["format"] > WEIGHTS_FORMAT:
         raise UsageError(f"{path}: weights format {header['format']} is newer than this release reads; upgrade it")
-    config = header["config"]
-    network = Mpse(MpseConfig(**config)) if header["network"] == "Mpse" else DepthPolyp(DepthPolypConfig(**config))
+    network = _FROM_CONFIG[header["network"]](header["config"])
     network.load_state_dict(load_file(path), strict=PART_OF not in metadata)
     if PART_OF in metadata:
         model = BUNDLED / f"{path.stem}.onnx"
@@ -90,7 +96,7 @@ def initialise(network: Network, start_from: str | None, pretrained: str | None,
     """
     if start_from:
         earlier, _ = load_weights(weights_path(start_from))
-        if earlier.config != network.config:
+        if earlier.config.model_dump(exclude={"balanced"}) != network.config.model_dump(exclude={"balanced"}):
             raise UsageError(f"{start_from}: its network ({earlier.config}) is not the recipe's ({network.config})")
         network.load_state_dict(earlier.state_dict())
         if pretrained_share:

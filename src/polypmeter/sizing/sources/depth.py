@@ -12,7 +12,7 @@ from polypmeter.tracking.keyframes import Keyframe
 def measure(keyframe: Keyframe, tools: Tools) -> Measured | None:
     if keyframe.cues.depth is None:
         return None
-    mask, placed = keyframe.mask(), placed_lens(keyframe, tools.lens)
+    mask, placed = keyframe.head(), placed_lens(keyframe, tools.lens)
     if (surface := find_surface(mask, keyframe.cues.depth.on(keyframe.box_xyxy), placed)) is None:
         return None
     return through_lens(lambda lens: _span_mm(surface, mask, lens), placed)

@@ -14,7 +14,7 @@ _DOME_BEHIND_REFERENCE = 0.2
 def measure(keyframe: Keyframe, tools: Tools) -> Measured | None:
     if (reference := keyframe.cues.reference) is None:
         return None
-    mask, ends_xy = keyframe.mask(), np.reshape(reference[:4], (2, 2)) - keyframe.box_xyxy[:2]
+    mask, ends_xy = keyframe.head(), np.reshape(reference[:4], (2, 2)) - keyframe.box_xyxy[:2]
     return through_lens(lambda lens: reference[4] * _lengths(mask, lens, ends_xy), placed_lens(keyframe, tools.lens))
 
 

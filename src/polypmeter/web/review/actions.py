@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from polypmeter.errors import PolypmeterError
+from polypmeter.pipeline.options import check_instrument_mm
 from polypmeter.results import Detection, Polyp
 from polypmeter.store.findings import Finding
 from polypmeter.store.matching import SAME_PLACE_IOU, overlap, track_key
@@ -133,7 +134,8 @@ class Merge(_Action):
         if first is second:
             raise PolypmeterError("choose another polyp to merge it with")
         kept, gone = first.decision, second.decision
-        joined = {"parts": kept.parts + gone.parts, "outlines": gone.outlines + kept.outlines}
+        joined: dict[str, object] = {"parts": kept.parts + gone.parts, "outlines": gone.outlines + kept.outlines}
+        joined["sizing"] = next((one for one in (kept.sizing, gone.sizing) if one and one.is_by_hand), kept.sizing)
         merged = _accepted(kept, notes=_joined(kept.notes, gone.notes), **joined)
         scale = _scale(kept) or _scale(gone)
         try:
@@ -227,6 +229,28 @@ class Measure(_Action):
         return Effect({self.polyp: case.sized(_accepted(finding.decision), scale)})
 
 
+class Instrument(_Action):
+    """Gives the width of the instrument that sized a polyp, or `refuses` it as a ruler. With neither, a refusal is
+    withdrawn or, failing one, the width that a reviewer gave."""
+
+    action: Literal["instrument"]
+    polyp: str
+    mm: float | None = None
+    refuses: bool = False
+
+    def effect(self, case: Case) -> Effect:
+        finding = _here(case, self.polyp)
+        check_instrument_mm(self.mm)
+        sizing = finding.decision.sizing or case.frozen(finding)
+        if sizing.has_scale or not (sizing.refuses_instrument or (finding.size and finding.size.ruler)):
+            raise PolypmeterError("this polyp's size does not come from an instrument")
+        if finding.newer:
+            raise PolypmeterError("accept the later analysis of this polyp first")
+        width_mm = sizing.instrument_mm if self.refuses or (sizing.refuses_instrument and not self.mm) else self.mm
+        said = sizing.model_copy(update={"instrument_mm": width_mm, "refuses_instrument": self.refuses})
+        return Effect({self.polyp: case.sized(_accepted(finding.decision, sizing=said))})
+
+
 class MarkCaecum(_Action):
     """The withdrawal time runs from this frame. Without an `index`, the mark is taken away."""
 
@@ -238,7 +262,7 @@ class MarkCaecum(_Action):
         return Effect({}, caecum=CaecumMark(input_id=case.stored.input_id, time_s=time_s))
 
 
-Action = Undo | Redo | Judge | Renew | Annotate | Merge | Split | Outline | Propose | Measure | MarkCaecum
+Action = Undo | Redo | Judge | Renew | Annotate | Merge | Split | Outline | Propose | Measure | Instrument | MarkCaecum
 ACTIONS: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="action")])
 
 

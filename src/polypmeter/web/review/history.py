@@ -11,6 +11,7 @@ _DEEDS = {
     "outline": "an outline of {} drawn",
     "propose": "{} proposed from a click",
     "measure": "{} measured",
+    "instrument": "the ruler of {} changed",
     "renew": "{} sized by the new analysis",
 }
 

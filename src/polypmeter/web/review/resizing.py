@@ -39,7 +39,7 @@ class Resizer:
         self._rebuilt_numbers: dict[str, int] = {}
 
     def sized(self, decision: Decision, tracks: Mapping[str, Polyp], scale: Sizing | None = None) -> Sizing:
-        """`scale` gives a distance or a reference, and its frame."""
+        """`scale` gives a distance or a reference, and its frame. What was said of the instrument stays."""
         parts = tuple(piece for part in decision.parts for piece in self._pieces(part, tracks[part.track]))
         known = ChainMap(self._rebuilt, self._observations.tracklets)  # type: ignore[arg-type]
         tracklets = {part.tracklet: known[part.tracklet] for part in parts}
@@ -50,7 +50,9 @@ class Resizer:
             scaled = self._keyframe(seen, scale.distance_mm, scale.reference)
         else:
             tracklets = self._with_enough_keyframes(tracklets, parts)
-        analysis = decide(replace(self._observations, tracklets=tracklets), self._options, [Edit(parts, drawn, scaled)])
+        said = decision.sizing or Sizing(frame=0, size=None)
+        edit = Edit(parts, drawn, scaled, instrument_mm=said.instrument_mm, refuses_instrument=said.refuses_instrument)
+        analysis = decide(replace(self._observations, tracklets=tracklets), self._options, [edit])
         (polyp,) = analysis.polyps
         return Sizing(
             frame=polyp.best.index,
@@ -58,6 +60,8 @@ class Resizer:
             reason=polyp.reason,
             distance_mm=scale.distance_mm if scale else None,
             reference=scale.reference if scale else None,
+            instrument_mm=said.instrument_mm,
+            refuses_instrument=said.refuses_instrument,
             size_model_id=analysis.settings.size_model_id,
             is_calibrated=analysis.settings.calibration is not None,
             job_id=self._stored.job_id,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polypmeter.reports.drawing import colour_depth, data_url, snapshot_pictures
-from polypmeter.reports.review_wording import dropped_words, given_scale_words
+from polypmeter.reports.review_wording import dropped_words, given_scale_words, ruler_words
 from polypmeter.reports.tables import Tables
 from polypmeter.reports.timeline import seen_spans_s, unseen_spans
 from polypmeter.reports.wording import ORIGIN_WORDS, clock, interval_words, size_words, spanned, undecided
@@ -145,6 +145,14 @@ def best_frame(case: Case, finding: Finding) -> Json:
     return {"picture": data_url(rgb)}
 
 
+def ruler(case: Case, finding: Finding) -> Json:
+    """The frame in which an instrument gave its scale."""
+    rgb, has_frames = case.analysed.track_pictures.with_ruler(finding), case.analysed.footage is not None
+    if rgb is None or not (finding.size and finding.size.ruler):
+        return {"picture": None}
+    return {"picture": data_url(rgb), "index": finding.size.ruler.index if has_frames else None}
+
+
 def best_frames(case: Case, finding: Finding) -> list[Json]:
     """Its keyframes, led by the frame that decided its size."""
     best, shown = finding.best, keyframes(case, finding)
@@ -172,6 +180,8 @@ def _polyp(case: Case, finding: Finding) -> Json:
         "is_outdated": bool(finding.newer),
         "is_proposed": any(key.startswith(PROPOSED) for key in finding.decision.track_keys),
         "given_scale": given_scale_words(finding),
+        "ruler": ruler_words(finding),
+        "is_ruler_refused": bool(sizing and sizing.refuses_instrument and not sizing.has_scale),
         "distance": sizing and sizing.distance_mm and {"index": sizing.frame, "mm": sizing.distance_mm},
         "best": finding.best.index,
         "indices": [seen.index for seen in finding.frames],

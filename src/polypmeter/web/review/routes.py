@@ -123,6 +123,7 @@ def routes(
         Route("/recordings/{handle}/frame", frame),
         Route("/recordings/{handle}/keyframes/{polyp}", partial(pictures, respond=responses.keyframes)),
         Route("/recordings/{handle}/best-frame/{polyp}", partial(pictures, respond=responses.best_frame)),
+        Route("/recordings/{handle}/ruler/{polyp}", partial(pictures, respond=responses.ruler)),
         Route("/recordings/{handle}/actions", act, methods=["POST"]),
         # For programs written against the first release.
         Route("/uploads", partial(upload, then=uploads.analyse), methods=["POST"]),

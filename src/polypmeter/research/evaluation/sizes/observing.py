@@ -29,6 +29,7 @@ from polypmeter.research.evaluation.metrics import dice
 from polypmeter.research.evaluation.sizes.simulated_scales import simulated_lens, simulated_scales
 from polypmeter.results import Frame
 from polypmeter.sizing.lenses.files import PRESETS, LensModel
+from polypmeter.tracking.contact import UNHANDLED, Handling
 from polypmeter.tracking.keyframes import Keyframe
 from polypmeter.tracking.scale_cues import NO_CUES
 
@@ -47,6 +48,7 @@ class Observed:
     polyp: SizedPolyp
     chosen: list[Keyframe]
     keyframes: list[Keyframe]
+    handling: Handling = UNHANDLED
 
     @property
     def lens(self) -> LensModel:
@@ -118,7 +120,7 @@ class SizeSetObserver:
     def _still(self, shot: _Shot) -> Keyframe | None:
         """The outline that best matches the labelled one."""
         outlined = OutlinedFrame(
-            self._segmenter, Frame(0, 0.0, shot.rgb), find_view(shot.rgb), shot.given, thorough=True
+            self._segmenter, Frame(0, 0.0, shot.rgb), find_view(shot.rgb), shot.given, thorough=not self._split.quick
         )
         overlaps = {keyframe: _overlap(keyframe, shot) for keyframe in outlined.keyframes()}
         best = max(overlaps, key=overlaps.__getitem__, default=None)
@@ -140,7 +142,9 @@ class SizeSetObserver:
         best = max(reported, key=lambda one: sum(hits[number] for number in one.tracklets), default=None)
         if best is None or not any(hits[number] for number in best.tracklets):
             return Observed(polyp, [], [])
-        return Observed(polyp, best.keyframes, [one for number in best.tracklets for one in by_track[number]])
+        return Observed(
+            polyp, best.keyframes, [one for number in best.tracklets for one in by_track[number]], best.handling
+        )
 
 
 def _overlap(keyframe: Keyframe, shot: _Shot) -> float:

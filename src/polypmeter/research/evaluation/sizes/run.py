@@ -44,7 +44,7 @@ def evaluate_sizes(observer: SizeSetObserver, sizers: dict[int, Sizer], out: Pat
         outcomes[polyp] = "unsized" if seen.chosen else "missed"
         head: Row = {"polyp": polyp.name, "fold": polyp.fold, "true_mm": polyp.label.middle_mm}
         for source in reversed(sources()):
-            if not (size := sizer.size_by(sources()[source], seen.chosen, seen.lens)):
+            if not (size := sizer.size_by(sources()[source], seen.chosen, seen.lens, seen.handling)):
                 if source == "learned":
                     polyps.append(head | {"scale_source": source, "outcome": outcomes[polyp]})
                 continue
@@ -64,6 +64,7 @@ def evaluate_sizes(observer: SizeSetObserver, sizers: dict[int, Sizer], out: Pat
     tables = {
         "outcomes": _outcome_rows(outcomes),
         "sizes": [row for method, found in of_the_mix.items() for row in agreement_rows(method, found)],
+        "rulers": _ruler_rows(outcomes, {one.polyp for one in by_source.get("instrument", ())}),
         "polyps": polyps,
     }
     if by_source:
@@ -75,6 +76,17 @@ def evaluate_sizes(observer: SizeSetObserver, sizers: dict[int, Sizer], out: Pat
             row for name in by_source if name in of_the_mix for row in chance_rows(name, of_the_mix[name])
         ]
     return {name: rows for name, rows in tables.items() if rows}
+
+
+def _ruler_rows(outcomes: dict[SizedPolyp, str], ruled: set[SizedPolyp]) -> list[Row]:
+    """For simulated resections: the share with a two-sided size by the instrument, by whether that touched them."""
+    rows: list[Row] = []
+    for touched in ("true", "false"):
+        if polyps := [polyp for polyp in outcomes if polyp.cells.get("touched", "").casefold() == touched]:
+            found = sum(outcomes[polyp] != "missed" for polyp in polyps)
+            share = len(ruled.intersection(polyps)) / len(polyps)
+            rows.append({"touched": touched == "true", "polyps": len(polyps), "found": found, "by_instrument": share})
+    return rows
 
 
 def _outcome_rows(outcomes: dict[SizedPolyp, str]) -> list[Row]:

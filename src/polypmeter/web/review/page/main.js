@@ -10,6 +10,7 @@ import "./panels.js";
 import { playOrPause, showAgain, step } from "./player.js";
 import { loadBatch } from "./recordings.js";
 import { declineOffer, mergeOffered } from "./resemblance.js";
+import "./ruler.js";
 import { redo, save, undo } from "./saving.js";
 import { announce, choosablePolyps, state } from "./state.js";
 import { goToFrame, matchByHand, nextTask, typeEstimate } from "./study.js";
@@ -112,7 +113,7 @@ document.onkeydown = guarded((event) => {
   if (target.matches("input:not([type=checkbox]), textarea")) {
     if (event.isComposing) return;
     if (key === "Escape") putAway();
-    if (key === "Escape" || (key === "Enter" && target.matches("input:not(#answer)"))) target.blur();
+    if (key === "Escape" || (key === "Enter" && target.matches("input:not(#answer, #ruler-mm)"))) target.blur();
     return;
   }
   if (!state.recording || event.altKey || (key === " " && target.matches(":focus-visible"))) return;

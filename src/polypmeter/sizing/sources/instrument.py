@@ -1,0 +1,180 @@
+"""A sheath of known width that touches the polyp. docs/method.md gives the reasons for each step."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polypmeter.detection.outputs import DEPTH_OFFSET_MM
+from polypmeter.media.masks import resize
+from polypmeter.results import Ruler
+from polypmeter.runtime.records import Correction
+from polypmeter.sizing import geometry
+from polypmeter.sizing.lenses.lens import Lens
+from polypmeter.sizing.source import Measured, Source, Tools, placed_lens, through_lens
+from polypmeter.sizing.tube import fit_tube
+from polypmeter.tracking.contact import LARGEST_DRIFT
+from polypmeter.tracking.keyframes import Keyframe
+from polypmeter.tracking.selection import showing_the_head
+
+USUAL_WIDTH_MM = 2.4
+# Nine times in ten, the true width lies within this share of the usual one, or of one that was given.
+_USUAL_TOLERANCE, _GIVEN_TOLERANCE = 0.1, 0.03
+# The outline lies behind the contact, by about this share of the polyp's breadth. A tip that comes to rest has met
+# the near side. A given sheath may as well lie alongside.
+_BEHIND_RESTING, _BEHIND_GIVEN = 0.45, 0.3
+_LONGEST_REACH_RADII = 3.0
+_RANGES_MM = (3.0, 60.0)
+_AGREEING = 1.2
+_PLAUSIBLE = (0.4, 3.0)  # Times the learned size.
+_FEWEST_CONTACTS, _MOST_CONTACTS = 2, 4
+_FARTHEST = 5
+_STALK_TOLERANCE = 0.3
+
+
+class Contact(NamedTuple):
+    """`range_mm` runs from the lens to the polyp's outline."""
+
+    keyframe: Keyframe
+    size: Measured
+    range_mm: float
+
+
+def measure(keyframe: Keyframe, tools: Tools) -> Measured | None:
+    """One frame, if the tip is taken to touch the polyp."""
+    contact = _contact(keyframe, tools)
+    return contact.size if contact else None
+
+
+def measure_together(deciding: Sequence[Keyframe], tools: Tools) -> dict[Keyframe, Measured]:
+    """The first frames of contact, and the views before them to which their scale can be carried."""
+    resting = showing_the_head([one for one in tools.handling.resting if not one.flaw])
+    contacts = [contact for one in resting if (contact := _contact(one, tools))]
+    if given := [contact for contact in contacts if contact.keyframe.cues.contact == "given"]:
+        return {contact.keyframe: contact.size for contact in given}
+    chosen = _farthest_that_agree(contacts)[:_MOST_CONTACTS]
+    sizes = {contact.keyframe: contact.size for contact in chosen if contact.keyframe in tools.handling.views}
+    sizes |= dict(_carried(chosen, tools))
+    if not all(keyframe.grade.is_cut for keyframe in deciding):
+        sizes = {keyframe: size for keyframe, size in sizes.items() if not keyframe.grade.is_cut}
+    learned_mm = [tools.learned_mm(keyframe) for keyframe in deciding if sizes and not keyframe.flaw]
+    if learned_mm:
+        # By the usual width, so that giving another never takes the ruler away.
+        usual = USUAL_WIDTH_MM / (tools.handling.width_mm or USUAL_WIDTH_MM)
+        ratio = usual * np.median([size.mm for size in sizes.values()]) / np.median(learned_mm)
+        return sizes if _PLAUSIBLE[0] <= ratio <= _PLAUSIBLE[1] else {}
+    return sizes
+
+
+def _contact(keyframe: Keyframe, tools: Tools) -> Contact | None:
+    mask, lens = keyframe.head(), placed_lens(keyframe, tools.lens)
+    radius_mm = (tools.handling.width_mm or USUAL_WIDTH_MM) / 2
+    if (radii := _range_in_radii(keyframe, mask, lens)) is None:
+        return None
+    is_given = keyframe.cues.contact == "given"
+    if not (is_given or _RANGES_MM[0] <= radii * USUAL_WIDTH_MM / 2 <= _RANGES_MM[1]):
+        return None
+
+    behind = (_BEHIND_GIVEN if is_given else _BEHIND_RESTING) * geometry.roundness(mask)
+    along_stalk = _along_stalk(keyframe, radii * USUAL_WIDTH_MM / 2)
+
+    def size_mm(tried: Lens) -> float:
+        span = geometry.set_back(geometry.flat_span(mask, tried), behind)
+        return along_stalk * radius_mm * (_range_in_radii(keyframe, mask, tried) or radii) * span
+
+    size = through_lens(size_mm, lens)
+    tolerance = _GIVEN_TOLERANCE if tools.handling.width_mm else _USUAL_TOLERANCE
+    size = Measured(
+        size.mm,
+        math.hypot(size.uncertainty, tolerance, _STALK_TOLERANCE * bool(keyframe.neck)),
+        _ruler(keyframe, tools),
+    )
+    return Contact(keyframe, size, size.mm / geometry.flat_span(mask, lens))
+
+
+def _range_in_radii(keyframe: Keyframe, mask: np.ndarray, lens: Lens) -> float | None:
+    """How far off the contact is, along the line of sight to the polyp's middle."""
+    corner_xy, sheath = np.array(keyframe.box_xyxy[:2]), keyframe.cues.sheath
+    if sheath is None or not (tube := fit_tube(sheath, lambda xy: geometry.rays_at(xy - corner_xy, mask, lens))):
+        return None
+    middle = geometry.rays_at(geometry.centroid(mask), mask, lens)
+    # Jaws or a loop may reach on beyond the tip. A given sheath may also pass by, and touch with its side.
+    radii = np.arange(-30 * (keyframe.cues.contact == "given"), _LONGEST_REACH_RADII, 0.1)
+    points = tube.along(radii)
+    ranges = np.linalg.norm(points, axis=1)
+    outline = geometry.rays_at(geometry.outline(keyframe.mask()), mask, lens)
+    gaps = np.arccos((points @ outline.T / ranges[:, None]).max(1).clip(-1, 1)) * ranges - 1
+    touching = np.flatnonzero(gaps <= max(gaps.min(), 0) + 0.1)
+    is_inside = geometry.is_on(keyframe.mask(), sheath.tip_xy - corner_xy)
+    place = tube.tip if is_inside else points[touching[np.abs(radii[touching]).argmin()]]
+    if keyframe.neck:  # The head lies off to the side, and relative depth will say how far off.
+        return float(np.linalg.norm(place))
+    return float(place @ middle) if place @ middle > 0 else None
+
+
+def _along_stalk(keyframe: Keyframe, tip_mm: float) -> float:
+    """How many times as far off the head is as the place that is touched, by relative depth. Nothing gives that a
+    zero, so the farthest tissue in view is taken to lie some times as far off as the tip."""
+    if not (keyframe.neck and (sheath := keyframe.cues.sheath)):
+        return 1.0
+    mask = keyframe.mask()
+    inverse_depth, points_xy = resize(keyframe.inverse_depth(), *mask.shape[::-1]), np.argwhere(mask)[:, ::-1]
+    from_tip_px = np.linalg.norm(points_xy + keyframe.box_xyxy[:2] - sheath.tip_xy, axis=1)
+    touched = np.median(inverse_depth[mask][from_tip_px <= np.percentile(from_tip_px, 15)])
+    share = np.median(inverse_depth[keyframe.head()]) / max(touched, 0.05)
+    near, far = 1 / (tip_mm + DEPTH_OFFSET_MM), 1 / (_FARTHEST * tip_mm + DEPTH_OFFSET_MM)
+    return float(np.clip((1 / (far + share * (near - far)) - DEPTH_OFFSET_MM) / tip_mm, 0.7, 2.5))
+
+
+def _farthest_that_agree(contacts: Sequence[Contact]) -> list[Contact]:
+    """In order of time. A tip that hovers before the polyp makes it seem smaller, and never larger."""
+    for largest in sorted((contact.size.mm for contact in contacts), reverse=True):
+        agreeing = [contact for contact in contacts if largest / _AGREEING <= contact.size.mm <= largest]
+        if len(agreeing) >= _FEWEST_CONTACTS:
+            return agreeing
+    return []
+
+
+def _carried(contacts: Sequence[Contact], tools: Tools) -> Iterator[tuple[Keyframe, Measured]]:
+    zooms = tools.handling.zooms
+    contacts = [contact for contact in contacts if contact.keyframe.index in zooms]
+    if not contacts:
+        return
+    first = contacts[0]
+    near = [one for one in contacts if zooms[one.keyframe.index].drift(zooms[first.keyframe.index]) <= LARGEST_DRIFT]
+    unzoomed_mm = np.median([one.range_mm * _nearness(one.keyframe, tools) for one in near])
+    for view in tools.handling.views:
+        is_earlier = view.index < first.keyframe.index and view.index in zooms and not (view.flaw or view.cues.contact)
+        if is_earlier and zooms[view.index].drift(zooms[first.keyframe.index]) <= LARGEST_DRIFT:
+            range_mm = unzoomed_mm / _nearness(view, tools)
+            yield (
+                view,
+                first.size._replace(mm=range_mm * geometry.flat_span(view.head(), placed_lens(view, tools.lens))),
+            )
+
+
+def _nearness(keyframe: Keyframe, tools: Tools) -> float:
+    """Up to a factor for each tracklet, one over the range: the tissue's zoom, less the lens's own at that place."""
+    mask = keyframe.mask()
+    around_xy = geometry.centroid(mask) + np.array([[0, 0], [1, 0], [0, 1]])
+    middle, right, below = geometry.rays_at(around_xy, mask, placed_lens(keyframe, tools.lens))
+    pixel_rad = math.sqrt(np.linalg.norm(np.cross(right - middle, below - middle)))
+    return math.exp(tools.handling.zooms[keyframe.index].log) * pixel_rad
+
+
+def _ruler(keyframe: Keyframe, tools: Tools) -> Ruler:
+    sheath, width_mm = keyframe.cues.sheath, tools.handling.width_mm
+    assert sheath
+    left_xy, right_xy = (tuple((round(x), round(y)) for x, y in side) for side in (sheath.left_xy, sheath.right_xy))
+    return Ruler(keyframe.index, width_mm or USUAL_WIDTH_MM, width_mm is not None, left_xy, right_xy)
+
+
+SOURCE = Source(
+    name="instrument",
+    trust=10,
+    words="The sheath or shaft of an instrument that touches the polyp.",
+    measure=measure,
+    measure_together=measure_together,
+    correction=Correction(low_factor=0.75, high_factor=1.4, polyps=0, calibrated_on="simulation"),
+)
