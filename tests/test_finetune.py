@@ -211,5 +211,5 @@ def test_shipped_recipes_run_by_name_from_anywhere(cli, tmp_path, monkeypatch):
     assert "give a TOML file, or one of accurate" in cli("train", "papre", "-o", "run").err
     with pytest.raises(UsageError, match="No such file"):
         read_recipe(Path("paper.toml"))
-    with pytest.raises(UsageError, match=r"first run `polypmeter train mpse-warmup -o runs.mpse-warmup`"):
+    with pytest.raises(UsageError, match=r"first run `polypmeter train mpse-classes -o runs.mpse-classes`"):
         load_weights(Path(read_recipe(Path("mpse")).start_from))

@@ -17,19 +17,22 @@ from pictures import disc, tissue, write_video
 from polypmeter.detection.field_of_view import FieldOfView
 from polypmeter.detection.instruments import without_instrument
 from polypmeter.detection.outputs import Region
+from polypmeter.detection.segmenter import Segmenter
 from polypmeter.detection.sheaths import Sheath, sheath_of
 from polypmeter.media.masks import from_polygons, to_polygons
-from polypmeter.media.stills import write_image
+from polypmeter.media.stills import read_image, write_image
+from polypmeter.pipeline.outlining import Given, OutlinedFrame
 from polypmeter.research.simulation.instruments import Instrument
 from polypmeter.research.simulation.resection import Resection
 from polypmeter.research.simulation.scene import random_scene
 from polypmeter.research.simulation.wall import unit
-from polypmeter.results import Detection
+from polypmeter.results import Detection, Frame
 from polypmeter.sizing.lenses.files import PRESETS
 from polypmeter.sizing.tube import fit_tube
 from polypmeter.study import calibration
 from polypmeter.tracking.contact import RestWatcher
 from polypmeter.tracking.motion import MotionEstimator, Zoom
+from polypmeter.tracking.scale_cues import ScaleCues
 from polypmeter.tracking.stalks import find_neck
 from reviewing import act
 
@@ -165,6 +168,21 @@ def test_a_stalk_is_not_sized(other, colour, is_stalk):
         assert whole.size.mm == pytest.approx(alone.size.mm, rel=0.1)
 
 
+def test_what_a_sheath_leaves_of_a_polyp_is_no_stalk_but_a_snared_stalk_is():
+    mask = disc((200, 260), 80, 100, 40)
+    mask[88:112, 100:200] = True
+    outlined = OutlinedFrame(
+        Segmenter("depthpolyp"), Frame(0, 0, tissue(200, 260)), FieldOfView.from_box((0, 0, 260, 200)), Given(mask=mask)
+    )
+
+    def neck(tip_x):
+        sides = (np.array([[tip_x + side * 20, 199], [tip_x + side * 10, 120.0]]) for side in (-1, 1))
+        sheath = Sheath(*sides, np.array([tip_x, 112.0]))
+        return replace(outlined.keyframes()[0], cues=ScaleCues(sheath=sheath, contact="resting")).neck
+
+    assert (neck(125) is None, neck(195) is None) == (True, False)
+
+
 def film(path, seed, touches=True):
     """Returns the polyp's size, over which a sheath of 2.4 mm is the ruler."""
     rng = np.random.default_rng(seed)
@@ -271,3 +289,12 @@ def test_an_archive_calibrates_its_learned_sizes_by_its_instruments(cli, _archiv
     corrected = by_recording(archive)["untouched"]
     assert float(corrected["size_mm"]) > 1.4 * float(learned["size_mm"])
     assert "3 polyps sized by instruments; no check against callipers" in corrected["calibrated_on"]
+
+
+def test_a_real_snare_sizes_its_polyp_once_it_has_closed_on_it(shared):
+    analyzer = polypmeter.Analyzer()
+    for index in range(190, 206):
+        analyzer.feed(read_image(shared / f"data/PolypGen/seq12/images/{index}.jpg"), index / 5)
+    (polyp,) = analyzer.finish().polyps
+    # In frame 200 the polyp is about twice as wide as the sheath's tip.
+    assert (polyp.size.scale_source, polyp.size.mm) == ("instrument", pytest.approx(4.8, rel=0.25))

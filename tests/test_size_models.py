@@ -67,6 +67,18 @@ def scores(folder):
     return json.loads((folder / "scores.json").read_text())
 
 
+def test_unlabelled_pairs_train_and_invariance_is_scored(cli, home):
+    more = 'unlabelled = [{ folder = "cohort", stride = 4 }]\naugment = { magnified = 1, processed = 1 }\n'
+    (home / "pairs.toml").write_text(RECIPE.replace("stages = 1", "stages = 1, balanced = true") + more)
+    done = cli("train", home / "pairs.toml", "--data", home, "-o", home / "pairs")
+    assert (done.status, "consistency" in done.err) == (0, True)
+    command = "evaluate", home / "cohort", "--invariance", "--videos", "0,1,2", "--model", "depthpolyp"
+    assert cli(*command, "-o", home / "moved").status == 0
+    changes = {row["change"]: row for row in scores(home / "moved")["invariance"]}
+    assert changes["darker, to 0.6"]["size_change"] < 0.05
+    assert changes["magnified 1.4 times"]["width_change"] == pytest.approx(0.4, abs=0.05)
+
+
 def test_train_and_evaluate_take_polyp_size_in_its_folds(cli, home):
     assert cli("train", home / "size.toml", "--data", home, "-o", home / "fold3", "--fold", 3).status == 0
     command = "evaluate", home / "Polyp-Size", "-o", home / "out", "--masks", "masks", "--size-model"

@@ -13,7 +13,7 @@ from polypmeter.results import Detection, Size, size_class
 from polypmeter.sizing.aggregation import aggregate
 from polypmeter.sizing.descriptors import describe
 from polypmeter.sizing.inputs import TOKENS, points_on
-from polypmeter.sizing.intervals import fit_correction
+from polypmeter.sizing.intervals import centred, fit_correction, fit_large
 from polypmeter.sizing.lenses.files import PRESETS
 from polypmeter.sizing.sizer import Sizer
 from polypmeter.tracking.keyframes import Keyframe
@@ -150,3 +150,38 @@ def test_a_correction_finds_the_line_and_many_views_of_a_polyp_count_once():
     repeats = np.r_[np.arange(200), [np.argmax(truths / estimates**0.7)] * 300]
     again = fit_correction(estimates[repeats], truths[repeats], repeats, "", rescale=True)
     assert again.model_dump() == pytest.approx(once.model_dump())
+
+
+def test_large_polyps_get_a_steeper_line_and_an_interval_that_holds_in_their_class():
+    rng = np.random.default_rng(0)
+    truths = np.exp(rng.uniform(np.log(2), np.log(30), 600))
+    estimates = np.where(truths > 7, 7 * (truths / 7) ** 0.6, truths) * np.exp(rng.normal(0, 0.03 * truths**0.7))
+    line = fit_correction(estimates[truths < 7], truths[truths < 7], range((truths < 7).sum()), "", rescale=False)
+    large = truths > 20
+    shares = []
+    for correction in (line, fit_large(line, estimates, truths, rescale=True)):
+        sizes = [correction.apply(mm) for mm in estimates[large]]
+        shares.append(np.mean(truths[large] <= [mm * correction.factors(mm)[1] for mm in sizes]))
+        assert (correction.apply(5), correction.factors(5)) == (pytest.approx(5), (line.low_factor, line.high_factor))
+    assert shares[0] < 0.4 < 0.8 < shares[1]
+
+
+def test_centring_moves_the_estimate_and_not_the_interval():
+    truths = 5 * np.exp(np.random.default_rng(0).normal(0.1, 0.1, 200))
+    plain = fit_correction(np.full(200, 5), truths, range(200), "", rescale=False)
+    moved = centred(plain, np.full(200, 5), truths)
+    assert moved.apply(5) == pytest.approx(np.median(truths))
+    assert np.multiply(moved.apply(5), moved.factors(5)) == pytest.approx(np.multiply(5, plain.factors(5)))
+
+
+def test_keyframes_that_disagree_widen_the_interval(monkeypatch):
+    sizer, one = Sizer(), keyframe(*polyp_picture())
+
+    def width(sizes_mm):
+        answers = {replace(one): mm for mm in sizes_mm}
+        monkeypatch.setattr(sizer, "learned_mm", answers.get)
+        size, _ = sizer.size(list(answers), PRESETS["generic"])
+        return size.high_mm / size.low_mm
+
+    assert width([4.9, 5, 5, 5.1]) == pytest.approx(width([5, 5, 5, 5]), rel=0.03)
+    assert width([2, 3, 5, 6]) > 1.3 * width([5, 5, 5, 5])

@@ -24,6 +24,10 @@ class Sheath:
     tip_xy: np.ndarray
 
     @property
+    def points_xy(self) -> np.ndarray:
+        return np.vstack([self.left_xy, self.right_xy, self.tip_xy])
+
+    @property
     def tip_width_px(self) -> float:
         """Between the sides' straight lines, where the longer of them ends."""
         (left, left_way), (right, right_way) = _line(self.left_xy), _line(self.right_xy)

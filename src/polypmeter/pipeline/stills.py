@@ -128,7 +128,7 @@ def measure(
 
 def _touches(sheath: Sheath, detection: Detection, one_of: Sequence[np.ndarray]) -> bool:
     """A given sheath touches `one_of` the polyps, however it looks: the nearest."""
-    points_xy = np.vstack([sheath.left_xy, sheath.right_xy, sheath.tip_xy])
+    points_xy = sheath.points_xy
     gaps_px = [cdist(points_xy, polygon).min() for polygon in one_of]
     is_nearest = bool(one_of) and cdist(points_xy, np.concatenate(detection.polygons)).min() <= min(gaps_px) + 1
     return is_nearest or len(one_of) == 1 or is_at(sheath, detection)

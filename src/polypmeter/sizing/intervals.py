@@ -46,6 +46,13 @@ def fit_correction(
     )
 
 
+def centred(correction: Correction, estimates_mm: np.ndarray, truths_mm: np.ndarray) -> Correction:
+    """Its estimate moved to the median of the truths. The interval stays where it is."""
+    factor = float(np.clip(np.median(truths_mm / estimates_mm), correction.low_factor, correction.high_factor))
+    factors = {"low_factor": correction.low_factor / factor, "high_factor": correction.high_factor / factor}
+    return correction.model_copy(update=factors | {"offset": correction.offset + float(np.log(factor))})
+
+
 def fit_large(correction: Correction, estimates_mm: np.ndarray, truths_mm: np.ndarray, *, rescale: bool) -> Correction:
     """With its two powers for large polyps, from a set that has enough of them. The high end rises until it holds in
     every class of true size, and not only over a screening mix."""

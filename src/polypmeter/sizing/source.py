@@ -44,7 +44,8 @@ class Source:
 
     `measure` gives None for a keyframe that lacks what the source needs. `words` tell a reader where the scale came
     from. `correction` gives the interval for as long as no size model has one for this source. A source whose
-    keyframes depend on one another has `measure_together`, which is given those that would decide the size.
+    keyframes depend on one another has `measure_together`, which is given those that would decide the size. One
+    that `reads_low` has its tracks' median error taken out.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Source:
     is_learned: bool = False
     correction: Correction | None = None
     measure_together: Callable[[Sequence[Keyframe], Tools], dict[Keyframe, Measured]] | None = None
+    reads_low: bool = False
 
     def measure_all(self, keyframes: Sequence[Keyframe], tools: Tools) -> dict[Keyframe, Measured]:
         """Those that it can size."""

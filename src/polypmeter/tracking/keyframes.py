@@ -9,6 +9,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from polypmeter.detection.blanking import BlankedView
 from polypmeter.detection.field_of_view import FieldOfView
@@ -104,7 +105,12 @@ class Keyframe:
 
     @cached_property
     def neck(self) -> Neck | None:
-        return find_neck(self.mask(), self.rgb)
+        """A sheath that lies against a polyp hides part of it, and what is left can look like a head on a stalk."""
+        neck, sheath = find_neck(self.mask(), self.rgb), self.cues.sheath
+        if neck is None or sheath is None:
+            return neck
+        from_head_px = cdist(sheath.points_xy - self.box_xyxy[:2], np.argwhere(neck.head(self.mask()))[::7, ::-1])
+        return neck if from_head_px.min(initial=np.inf) > sheath.tip_width_px / 2 else None
 
     def picture(self) -> PolypPicture:
         mask = canonical_mask(self.head())

@@ -11,7 +11,7 @@ from polypmeter.research.training.recipe import SizeRecipe
 from polypmeter.results import ScaleSource
 from polypmeter.runtime.records import Correction
 from polypmeter.sizing.aggregation import spread
-from polypmeter.sizing.intervals import FEWEST_POLYPS, fit_correction, fit_large
+from polypmeter.sizing.intervals import FEWEST_POLYPS, centred, fit_correction, fit_large
 from polypmeter.sizing.source import Tools
 from polypmeter.sizing.sources import sources
 from polypmeter.tracking.keyframes import Keyframe
@@ -44,16 +44,20 @@ def fit_corrections(
         name += f" (only {count} polyps)" * (count < FEWEST_POLYPS)
         rescale = source.is_learned and recipe.rescale
         usual = {"usual_spread": float(np.percentile(spreads, _USUAL_PERCENTILE))} if spreads else {}
-        tracks[source.name] = _fitted(per_track, name, rescale).model_copy(update=usual)
+        tracks[source.name] = _fitted(per_track, name, rescale, source.reads_low).model_copy(update=usual)
         stills[source.name] = _fitted(per_keyframe, name, rescale)
     return tracks, stills
 
 
-def _fitted(rows: Sequence[tuple[float, float, int, bool]], name: str, rescale: bool) -> Correction:
+def _fitted(
+    rows: Sequence[tuple[float, float, int, bool]], name: str, rescale: bool, centre: bool = False
+) -> Correction:
     """A cohort's extras are no part of its mix of sizes, so they fit only what concerns large polyps."""
     estimates_mm, truths_mm, polyps, is_extra = np.transpose(rows)
     mix = is_extra == 0
     correction = fit_correction(estimates_mm[mix], truths_mm[mix], polyps[mix], name, rescale=rescale)
+    if centre:
+        correction = centred(correction, estimates_mm[mix], truths_mm[mix])
     return correction if mix.all() else fit_large(correction, estimates_mm, truths_mm, rescale=rescale)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from polypmeter.detection.outputs import DEPTH_OFFSET_MM
 from polypmeter.media.masks import resize
 from polypmeter.results import Ruler
-from polypmeter.runtime.records import Correction
 from polypmeter.sizing import geometry
 from polypmeter.sizing.lenses.lens import Lens
 from polypmeter.sizing.source import Measured, Source, Tools, placed_lens, through_lens
@@ -176,5 +175,5 @@ SOURCE = Source(
     words="The sheath or shaft of an instrument that touches the polyp.",
     measure=measure,
     measure_together=measure_together,
-    correction=Correction(low_factor=0.75, high_factor=1.4, polyps=0, calibrated_on="simulation"),
+    reads_low=True,  # Jaws, a tip that has not quite arrived and a polyp that is partly hidden all err one way.
 )
