@@ -32,7 +32,7 @@ _FARTHEST = 5
 _STALK_TOLERANCE = 0.3
 
 
-class Contact(NamedTuple):
+class _Touch(NamedTuple):
     """`range_mm` runs from the lens to the polyp's outline."""
 
     keyframe: Keyframe
@@ -66,7 +66,7 @@ def measure_together(deciding: Sequence[Keyframe], tools: Tools) -> dict[Keyfram
     return sizes
 
 
-def _contact(keyframe: Keyframe, tools: Tools) -> Contact | None:
+def _contact(keyframe: Keyframe, tools: Tools) -> _Touch | None:
     mask, lens = keyframe.head(), placed_lens(keyframe, tools.lens)
     radius_mm = (tools.handling.width_mm or USUAL_WIDTH_MM) / 2
     if (radii := _range_in_radii(keyframe, mask, lens)) is None:
@@ -84,12 +84,9 @@ def _contact(keyframe: Keyframe, tools: Tools) -> Contact | None:
 
     size = through_lens(size_mm, lens)
     tolerance = _GIVEN_TOLERANCE if tools.handling.width_mm else _USUAL_TOLERANCE
-    size = Measured(
-        size.mm,
-        math.hypot(size.uncertainty, tolerance, _STALK_TOLERANCE * bool(keyframe.neck)),
-        _ruler(keyframe, tools),
-    )
-    return Contact(keyframe, size, size.mm / geometry.flat_span(mask, lens))
+    uncertainty = math.hypot(size.uncertainty, tolerance, _STALK_TOLERANCE * bool(keyframe.neck))
+    size = Measured(size.mm, uncertainty, _ruler(keyframe, tools))
+    return _Touch(keyframe, size, size.mm / geometry.flat_span(mask, lens))
 
 
 def _range_in_radii(keyframe: Keyframe, mask: np.ndarray, lens: Lens) -> float | None:
@@ -126,7 +123,7 @@ def _along_stalk(keyframe: Keyframe, tip_mm: float) -> float:
     return float(np.clip((1 / (far + share * (near - far)) - DEPTH_OFFSET_MM) / tip_mm, 0.7, 2.5))
 
 
-def _farthest_that_agree(contacts: Sequence[Contact]) -> list[Contact]:
+def _farthest_that_agree(contacts: Sequence[_Touch]) -> list[_Touch]:
     """In order of time. A tip that hovers before the polyp makes it seem smaller, and never larger."""
     for largest in sorted((contact.size.mm for contact in contacts), reverse=True):
         agreeing = [contact for contact in contacts if largest / _AGREEING <= contact.size.mm <= largest]
@@ -135,7 +132,7 @@ def _farthest_that_agree(contacts: Sequence[Contact]) -> list[Contact]:
     return []
 
 
-def _carried(contacts: Sequence[Contact], tools: Tools) -> Iterator[tuple[Keyframe, Measured]]:
+def _carried(contacts: Sequence[_Touch], tools: Tools) -> Iterator[tuple[Keyframe, Measured]]:
     zooms = tools.handling.zooms
     contacts = [contact for contact in contacts if contact.keyframe.index in zooms]
     if not contacts:
@@ -145,12 +142,11 @@ def _carried(contacts: Sequence[Contact], tools: Tools) -> Iterator[tuple[Keyfra
     unzoomed_mm = np.median([one.range_mm * _nearness(one.keyframe, tools) for one in near])
     for view in tools.handling.views:
         is_earlier = view.index < first.keyframe.index and view.index in zooms and not (view.flaw or view.cues.contact)
-        if is_earlier and zooms[view.index].drift(zooms[first.keyframe.index]) <= LARGEST_DRIFT:
-            range_mm = unzoomed_mm / _nearness(view, tools)
-            yield (
-                view,
-                first.size._replace(mm=range_mm * geometry.flat_span(view.head(), placed_lens(view, tools.lens))),
-            )
+        if not is_earlier or zooms[view.index].drift(zooms[first.keyframe.index]) > LARGEST_DRIFT:
+            continue
+        if view.neck or not first.keyframe.neck:  # Else its outline may hold the stalk.
+            span = geometry.flat_span(view.head(), placed_lens(view, tools.lens))
+            yield view, first.size._replace(mm=span * unzoomed_mm / _nearness(view, tools))
 
 
 def _nearness(keyframe: Keyframe, tools: Tools) -> float:
