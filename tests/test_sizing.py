@@ -10,7 +10,9 @@ from pictures import disc, on_screen, tissue
 from polypmeter.detection.field_of_view import FieldOfView, find_view
 from polypmeter.media.masks import resize, resize_mask, to_polygons
 from polypmeter.results import Detection, Size, size_class
+from polypmeter.runtime.records import Correction
 from polypmeter.sizing.aggregation import aggregate
+from polypmeter.sizing.calibration import Calibration
 from polypmeter.sizing.descriptors import describe
 from polypmeter.sizing.inputs import TOKENS, points_on
 from polypmeter.sizing.intervals import centred, fit_correction, fit_large
@@ -174,8 +176,11 @@ def test_centring_moves_the_estimate_and_not_the_interval():
     assert np.multiply(moved.apply(5), moved.factors(5)) == pytest.approx(np.multiply(5, plain.factors(5)))
 
 
-def test_keyframes_that_disagree_widen_the_interval(monkeypatch):
-    sizer, one = Sizer(), keyframe(*polyp_picture())
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_keyframes_that_disagree_and_large_polyps_widen_the_interval(monkeypatch, tmp_path, calibrated):
+    own = Correction(low_factor=0.7, high_factor=1.4, polyps=30, calibrated_on="ward")
+    (tmp_path / "ward.json").write_text(Calibration(size_model_id="", corrections={"learned": own}).model_dump_json())
+    sizer, one = Sizer(calibration=tmp_path / "ward.json" if calibrated else None), keyframe(*polyp_picture())
 
     def width(sizes_mm):
         answers = {replace(one): mm for mm in sizes_mm}
@@ -185,3 +190,6 @@ def test_keyframes_that_disagree_widen_the_interval(monkeypatch):
 
     assert width([4.9, 5, 5, 5.1]) == pytest.approx(width([5, 5, 5, 5]), rel=0.03)
     assert width([2, 3, 5, 6]) > 1.3 * width([5, 5, 5, 5])
+    widening = sizer.record.tracks["learned"].model_copy(update={"large_widening": 0.3})
+    sizer.record = sizer.record.model_copy(update={"tracks": {"learned": widening}})
+    assert width([20, 20, 20, 20]) > 1.1 * width([5, 5, 5, 5])

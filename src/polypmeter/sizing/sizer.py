@@ -49,18 +49,21 @@ class Sizer:
         tools = self.tools(lens, handling)
         if not (sizes := source.measure_all(keyframes, tools)):
             return None
-        size_mm, uncertainty, ruler = source.joined(sizes, tools)
+        size_mm, uncertainty, ruler, doubt = source.joined(sizes, tools)
         for_tracks, for_stills = self._corrections(source)
         correction = for_stills if len(sizes) == 1 else for_tracks
         size_mm, calibrated_on = correction.apply(size_mm), correction.calibrated_on
-        disagreement = _disagreement([size.mm for size in sizes.values()], correction)
-        margins = np.hypot(np.abs(np.log(correction.factors(size_mm))), math.hypot(uncertainty, disagreement))
+        margins = _log_margins(correction)
         if self._calibration and (own := self._calibration.corrections.get(source.name)):
             # The hospital's errors include its lens's. They are of whole tracks, and one keyframe errs more.
             widening = max(1, _log_margins(correction).sum() / max(_log_margins(for_tracks).sum(), 1e-6))
             size_mm, margins, calibrated_on = own.apply(size_mm), widening * _log_margins(own), own.calibrated_on
+            uncertainty = 0.0
             if source.is_learned and self._calibration.size_model_id != self.record.weights_id:
                 calibrated_on += ", but for another size model: calibrate again"
+        disagreement = _disagreement([size.mm for size in sizes.values()], correction)
+        margins[1] += math.log(correction.factors(size_mm)[1] / correction.high_factor)
+        margins = np.hypot(margins, math.hypot(uncertainty, doubt, disagreement))
         low_mm = max(1, math.floor(10 * size_mm / math.exp(margins[0]))) / 10
         is_lower_bound = all(keyframe.grade.is_cut for keyframe in sizes)
         high_mm = None if is_lower_bound else math.ceil(10 * size_mm * math.exp(margins[1])) / 10

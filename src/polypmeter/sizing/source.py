@@ -20,11 +20,12 @@ from polypmeter.tracking.selection import showing_the_head
 
 class Measured(NamedTuple):
     """A size before any correction. `uncertainty` is how far the tolerances of the lens and of a ruler move its
-    logarithm."""
+    logarithm, and `doubt` how far this polyp's own shape may."""
 
     mm: float
     uncertainty: float = 0.0
     ruler: Ruler | None = None
+    doubt: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ class Source:
     def joined(self, sizes: dict[Keyframe, Measured], tools: Tools) -> Measured:
         rule = tools.aggregation if self.is_learned else "median"
         size_mm = aggregate([size.mm for size in sizes.values()], [one.grade.quality for one in sizes], rule)
-        uncertainty = float(np.median([size.uncertainty for size in sizes.values()]))
-        return Measured(size_mm, uncertainty, next(iter(sizes.values())).ruler)
+        uncertainty, doubt = np.median([(size.uncertainty, size.doubt) for size in sizes.values()], 0).tolist()
+        return Measured(size_mm, uncertainty, next(iter(sizes.values())).ruler, doubt)
 
 
 def placed_lens(keyframe: Keyframe, lens: LensModel) -> Lens:

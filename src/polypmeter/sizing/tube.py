@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polypmeter.detection.sheaths import Sheath
+from polypmeter.tracking.likeness import unit
 
 Rays = Callable[[np.ndarray], np.ndarray]
 _STRAIGHT_WIDTHS = 4.0
@@ -36,15 +37,15 @@ def fit_tube(sheath: Sheath, rays_at: Rays) -> Tube | None:
         (first, first_error), (second, second_error) = (
             _side_plane(side, other.mean(0), end, half_width) for side, other in ((left, right), (right, left))
         )
-        midway, inwards = _unit(first - second), (first + second) / 2
-        ray = _unit(end - (end @ midway) * midway)
-        heading = _unit(np.cross(first, second))
-        onwards = _unit(np.cross(midway, ray))
+        midway, inwards = unit(first - second), (first + second) / 2
+        ray = unit(end - (end @ midway) * midway)
+        heading = unit(np.cross(first, second))
+        onwards = unit(np.cross(midway, ray))
         onwards *= np.sign(onwards @ (end - left[0] + end - right[0]))
         heading *= np.sign(heading @ onwards)
         # Seen from behind, the far rim of a blunt end shows beyond the end of the axis.
         beyond = abs(heading @ ray) * (inwards @ ray) / max(1 + abs(heading @ ray) * (inwards @ onwards), 0.3)
-        ray = _unit(ray - beyond * onwards)
+        ray = unit(ray - beyond * onwards)
         if not (half_width := float(inwards @ ray)) > 0:
             return None
     return Tube(ray / half_width, heading) if max(first_error, second_error) < _ROUGHEST * half_width else None
@@ -60,7 +61,3 @@ def _side_plane(side: np.ndarray, inside: np.ndarray, end: np.ndarray, half_widt
         normal = np.linalg.svd(side * np.sqrt(weights)[:, None])[2][-1]
         weights = nearness / (1 + (side @ normal / (0.1 * half_width + 1e-9)) ** 2)
     return normal * np.sign(normal @ inside), float(np.sqrt(np.average((side @ normal) ** 2, weights=nearness)))
-
-
-def _unit(vector: np.ndarray) -> np.ndarray:
-    return vector / (np.linalg.norm(vector) + 1e-12)

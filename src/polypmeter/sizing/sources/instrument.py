@@ -84,8 +84,8 @@ def _contact(keyframe: Keyframe, tools: Tools) -> _Touch | None:
 
     size = through_lens(size_mm, lens)
     tolerance = _GIVEN_TOLERANCE if tools.handling.width_mm else _USUAL_TOLERANCE
-    uncertainty = math.hypot(size.uncertainty, tolerance, _STALK_TOLERANCE * bool(keyframe.neck))
-    size = Measured(size.mm, uncertainty, _ruler(keyframe, tools))
+    doubt = _STALK_TOLERANCE * bool(keyframe.neck)
+    size = Measured(size.mm, math.hypot(size.uncertainty, tolerance), _ruler(keyframe, tools), doubt)
     return _Touch(keyframe, size, size.mm / geometry.flat_span(mask, lens))
 
 
