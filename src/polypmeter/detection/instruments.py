@@ -8,11 +8,12 @@ import numpy as np
 
 from polypmeter.detection.field_of_view import FieldOfView
 from polypmeter.detection.outputs import Region
-from polypmeter.media.masks import from_polygons, resize, to_polygons
+from polypmeter.detection.segmenter import enlarged_mask
+from polypmeter.media.masks import from_polygons, network_input, resize, to_polygons
 from polypmeter.runtime.model_file import open_model
 from polypmeter.runtime.records import InstrumentRecord
 
-_SMALLEST_SHARE = 0.002
+SMALLEST_SHARE = 0.002
 _EDGE_SHARE = 0.08
 _LEAST_LEFT_SHARE = 0.3
 
@@ -20,23 +21,22 @@ _LEAST_LEFT_SHARE = 0.3
 class InstrumentFinder:
     """It is small, so it runs on the CPU whatever the segmenter's device is."""
 
-    def __init__(self) -> None:
-        self._model = open_model("instruments", InstrumentRecord, "cpu")
+    def __init__(self, thread_count: int | None = None) -> None:
+        self._model = open_model("instruments", InstrumentRecord, "cpu", thread_count)
 
     def mask(self, view_rgb: np.ndarray, view: FieldOfView) -> np.ndarray | None:
         """Of the view's box. A channel holds one instrument, and that comes in from the edge."""
         record = self._model.record
-        rgb = np.ascontiguousarray(resize(view_rgb, record.input_px, record.input_px).transpose(2, 0, 1))
-        probability = self._model.session.run(["probability"], {"rgb": rgb[None] / np.float32(255)})[0][0, 0]
+        rgb = network_input(resize(view_rgb, record.input_px, record.input_px))
+        probability = self._model.session.run(["probability"], {"rgb": rgb})[0][0, 0]
         _, labels, stats, _ = cv2.connectedComponentsWithStats((probability > record.threshold).astype(np.uint8))
         areas = stats[1:, cv2.CC_STAT_AREA]
-        if areas.max(initial=0) < _SMALLEST_SHARE * labels.size:
+        if areas.max(initial=0) < SMALLEST_SHARE * labels.size:
             return None
         inside = labels == 1 + areas.argmax()
         if probability[inside].mean() < record.min_confidence:
             return None
-        alone = np.where(inside | (labels == 0), probability, np.float32(0))
-        mask = (resize(alone, view.width, view.height) > record.threshold) & view.mask
+        mask = enlarged_mask(probability, inside | (labels == 0), view, record.threshold)
         return mask if view.edge_distance_px[mask].min(initial=view.height) < _EDGE_SHARE * view.height else None
 
 

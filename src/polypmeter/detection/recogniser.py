@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from polypmeter.media.masks import from_polygons, resize
+from polypmeter.media.masks import from_polygons, network_input, resize
 from polypmeter.runtime.model_file import open_model
 from polypmeter.runtime.records import RecogniserRecord
 
@@ -20,8 +20,8 @@ _SMALLEST_CROP = 0.12  # Of the view's height.
 class Recogniser:
     """It is small, so it runs on the CPU whatever the segmenter's device is."""
 
-    def __init__(self, model: str | Path = "recogniser") -> None:
-        self.model = open_model(model, RecogniserRecord, "cpu")
+    def __init__(self, model: str | Path = "recogniser", thread_count: int | None = None) -> None:
+        self.model = open_model(model, RecogniserRecord, "cpu", thread_count)
         self.record = self.model.record
 
     def inside(self, view_rgb: np.ndarray) -> float:
@@ -33,10 +33,7 @@ class Recogniser:
         return self._run("appearance", *polyp_crop(view_rgb, polygon, self.record.input_px))
 
     def _run(self, output: str, rgb: np.ndarray, coverage: np.ndarray) -> np.ndarray:
-        inputs = {
-            "rgb": np.ascontiguousarray(rgb.transpose(2, 0, 1))[None] / np.float32(255),
-            "coverage": coverage[None],
-        }
+        inputs = {"rgb": network_input(rgb), "coverage": coverage[None]}
         return self.model.session.run([output], inputs)[0][0]
 
 

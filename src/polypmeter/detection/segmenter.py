@@ -1,5 +1,6 @@
 """A segmentation model: the endoscope's view in, outlines and relative depth out."""
 
+import threading
 from dataclasses import replace
 from os import PathLike
 
@@ -9,7 +10,7 @@ import numpy as np
 from polypmeter.detection.field_of_view import FieldOfView
 from polypmeter.detection.outputs import FrameOutputs, Region
 from polypmeter.detection.thorough import thorough_pass
-from polypmeter.media.masks import resize, to_polygons
+from polypmeter.media.masks import network_input, resize, to_polygons
 from polypmeter.runtime.foreign import foreign_probability
 from polypmeter.runtime.model_file import open_model
 from polypmeter.runtime.records import SEGMENTER_OUTPUTS, SegmenterRecord
@@ -22,10 +23,13 @@ _BLACK = 8
 class Segmenter:
     """Someone else's model gives no depth, which sizes need, so the small bundled one runs beside it."""
 
-    def __init__(self, model: str | PathLike[str] = "accurate", device: str = "auto") -> None:
-        self.model = open_model(model, SegmenterRecord, device)
+    def __init__(
+        self, model: str | PathLike[str] = "accurate", device: str = "auto", thread_count: int | None = None
+    ) -> None:
+        self.model = open_model(model, SegmenterRecord, device, thread_count)
         self.record = self.model.record
-        self._for_depth = Segmenter(DEPTH_MODEL, device) if self.record.wrapping else None
+        self._for_depth = Segmenter(DEPTH_MODEL, device, thread_count) if self.record.wrapping else None
+        self._one_at_a_time = threading.Lock()  # Someone else's function may hold state.
 
     def predict(self, view_rgb: np.ndarray, thorough: bool = False) -> FrameOutputs:
         """`view_rgb` is what `FieldOfView.cut_out` gives. The quick pass is one run of the network."""
@@ -33,13 +37,14 @@ class Segmenter:
 
     def run(self, view_rgb: np.ndarray) -> FrameOutputs:
         if self.record.wrapping and self._for_depth:
-            probability = foreign_probability(self.model.session, self.record.wrapping, view_rgb)
+            with self._one_at_a_time:
+                probability = foreign_probability(self.model.session, self.record.wrapping, view_rgb)
             return replace(self._for_depth.run(view_rgb), probability=probability * _shows_something(view_rgb))
         square = resize(view_rgb, self.record.input_px, self.record.input_px)
-        rgb = np.ascontiguousarray(square.transpose(2, 0, 1))[None] / np.float32(255)
-        maps = self.model.session.run(SEGMENTER_OUTPUTS, {"rgb": rgb})
-        outputs = FrameOutputs(**{name: values[0, 0] for name, values in zip(SEGMENTER_OUTPUTS, maps, strict=True)})
-        return replace(outputs, probability=outputs.probability * _shows_something(square))
+        if not _shows_something(square):
+            return FrameOutputs(*np.zeros((2, *square.shape[:2]), np.float32))
+        maps = self.model.session.run(SEGMENTER_OUTPUTS, {"rgb": network_input(square)})
+        return FrameOutputs(**{name: values[0, 0] for name, values in zip(SEGMENTER_OUTPUTS, maps, strict=True)})
 
     def regions(self, outputs: FrameOutputs, view: FieldOfView) -> list[Region]:
         return find_regions(outputs.probability, view, self.record.threshold, self.record.min_confidence)
@@ -60,8 +65,11 @@ def find_regions(probability: np.ndarray, view: FieldOfView, threshold: float, m
         confidence = float(probability[inside].mean())
         if confidence < min_confidence:
             continue
-        # Enlarging the probability, not the mask, gives an outline without steps.
-        alone = np.where(inside | (labels == 0), probability, np.float32(0))
-        if polygons := to_polygons((resize(alone, view.width, view.height) > threshold) & view.mask):
+        if polygons := to_polygons(enlarged_mask(probability, inside | (labels == 0), view, threshold)):
             regions.append(Region(cv2.approxPolyDP(max(polygons, key=cv2.contourArea), 0.5, True)[:, 0], confidence))
     return regions
+
+
+def enlarged_mask(probability: np.ndarray, kept: np.ndarray, view: FieldOfView, threshold: float) -> np.ndarray:
+    """Of the view's box, from the pixels that are `kept`. Enlarging the probability, not the mask, leaves no steps."""
+    return (resize(np.where(kept, probability, np.float32(0)), view.width, view.height) > threshold) & view.mask

@@ -65,6 +65,11 @@ def resize_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:
     return resize(mask.astype(np.uint8) * 255, width, height) > 127
 
 
+def network_input(rgb: np.ndarray) -> np.ndarray:
+    """(H, W, 3) uint8 to (1, 3, H, W) in [0, 1]."""
+    return np.ascontiguousarray(rgb.transpose(2, 0, 1))[None] / np.float32(255)
+
+
 def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     """Resize without aliasing: by area when shrinking, bilinear when enlarging."""
     shrinks = width * height < pixels.shape[0] * pixels.shape[1]

@@ -54,12 +54,14 @@ def model_path(model: str | Path, names: tuple[str, ...]) -> Path:
     return path
 
 
-def open_model(model: str | PathLike[str], kind: type[R], device: str = "auto") -> Model[R]:
-    """Sessions are shared: they hold no state."""
+def open_model(
+    model: str | PathLike[str], kind: type[R], device: str = "auto", thread_count: int | None = None
+) -> Model[R]:
+    """Sessions are shared: they hold no state. A run takes all of this process's threads, or `thread_count`."""
     if (wrapped := IN_MEMORY.get(fspath(model))) and isinstance(wrapped.record, kind):
         return Model(session_of(wrapped), wrapped.record, "cpu", "")
     path = model_path(fspath(model), BUNDLED_NAMES[kind])
-    session, record, device, sha256 = _open(path.resolve(), path.stat().st_mtime_ns, device, threads())
+    session, record, device, sha256 = _open(path.resolve(), path.stat().st_mtime_ns, device, thread_count or threads())
     if not isinstance(record, kind):
         if isinstance(record, RecogniserRecord):
             raise UsageError(f"{model}: this is a recogniser, which neither outlines nor sizes")
@@ -74,7 +76,7 @@ def read_record(path: Path) -> Record:
     return _open(path.resolve(), path.stat().st_mtime_ns, "cpu", threads())[1]
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=12)
 def _open(path: Path, modified_ns: int, device: str, thread_count: int) -> tuple[Session, Record, str, str]:
     content = path.read_bytes()
     if is_python_file(path):

@@ -11,7 +11,7 @@ import numpy as np
 
 from polypmeter.detection.field_of_view import FieldOfView
 from polypmeter.detection.segmenter import Segmenter, find_regions
-from polypmeter.media.masks import from_polygons, read_mask, resize
+from polypmeter.media.masks import from_polygons, network_input, read_mask, resize
 from polypmeter.media.stills import read_image, write_image
 from polypmeter.research.simulation.output import Simulation
 from polypmeter.runtime.records import SegmenterRecord, SizeRecord
@@ -38,7 +38,7 @@ def sample_picture() -> PolypPicture:
 def sample_inputs(record: SegmenterRecord | SizeRecord, picture: PolypPicture) -> dict[str, np.ndarray]:
     if isinstance(record, SegmenterRecord):
         square = resize(picture.rgb, record.input_px, record.input_px)
-        return {"rgb": np.ascontiguousarray(square.transpose(2, 0, 1))[None] / np.float32(255)}
+        return {"rgb": network_input(square)}
     inputs = mpse_inputs(picture, record.input_px, record.crop_context)
     return {name: np.ascontiguousarray(x[None]) for name, x in inputs._asdict().items()}
 

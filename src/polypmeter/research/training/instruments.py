@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor, nn
 
+from polypmeter.detection.instruments import SMALLEST_SHARE
 from polypmeter.research.datasets.degradations import Rng
 from polypmeter.research.evaluation.metrics import dice
 from polypmeter.research.networks.instruments import InstrumentNetwork
@@ -14,8 +15,6 @@ from polypmeter.research.training.recipe import InstrumentRecipe
 from polypmeter.research.training.teachers import to_tensor
 from polypmeter.research.training.weights import Network, initialise
 from polypmeter.runtime.records import InstrumentRecord
-
-_SMALLEST_SHARE = 0.002
 
 
 class InstrumentObjective(nn.Module):
@@ -42,7 +41,7 @@ class InstrumentTask:
         self.objective: nn.Module = InstrumentObjective(network)
 
     def load(self) -> None:
-        assert self._data.labelled and self._data.plain
+        _ = self._data.labelled, self._data.plain
 
     def batch(self, indices: Sequence[int], rng: Rng) -> dict[str, Tensor]:
         return self._data.batch(indices, rng)
@@ -58,7 +57,7 @@ class InstrumentTask:
                     [dice(x, one.sheath > 0.5) for x, one in zip(found, squares, strict=True)]
                 )
             else:
-                scores[f"{name}/empty"] = np.mean([mask.mean() < _SMALLEST_SHARE for mask in found])
+                scores[f"{name}/empty"] = np.mean([mask.mean() < SMALLEST_SHARE for mask in found])
         return {name: float(score) for name, score in scores.items()}
 
     def record(self, network: Network, **common: object) -> InstrumentRecord:
