@@ -141,8 +141,6 @@ class SegmentationRecipe(_Recipe):
             raise ValueError("hard_repeats needs a teacher, whose mistakes say which images are hard")
         if (self.loss.teacher_outputs or self.loss.teacher_features) and not self.teacher:
             raise ValueError("teacher_outputs and teacher_features need a teacher")
-        if (self.loss.teacher_outputs or self.loss.teacher_features) and not all(one.taught for one in self.train):
-            raise ValueError("teacher_outputs and teacher_features need every training source to be taught")
         if self.pretrained_share and not (self.start_from and self.pretrained):
             raise ValueError("pretrained_share needs both start_from and pretrained")
         if self.augment.pairs and self.schedule.batch % 2:
