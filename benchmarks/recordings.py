@@ -1,12 +1,13 @@
-"""Simulated recordings for the benchmarks, made once and kept."""
+"""Recordings for the benchmarks, made once and kept."""
 
 import contextlib
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -16,10 +17,14 @@ import psutil
 
 from polypmeter.media.stills import read_image
 from polypmeter.research.simulation.output import Simulation
+from polypmeter.research.splicing.output import Splicer
+from polypmeter.research.splicing.plan import Shot
+from polypmeter.research.splicing.reels import Reels
+from polypmeter.research.splicing.selection import read_selection
 
 HOME = Path("runs/benchmarks")
 FPS = 30
-LOOP_S = 20
+LOOP_S = 60
 
 
 def simulated(seed: int, duration_s: float, fps: int, polyps: int = 1) -> list[np.ndarray]:
@@ -42,20 +47,28 @@ def write_video(path: Path, frames: Iterable[np.ndarray], **options: str) -> Pat
     return path
 
 
+def _screens() -> Iterator[np.ndarray]:
+    """Each third has 5 s of another polyp, amid 15 s of another sequence without one."""
+    reels, rng = Reels.of(read_selection(Path("recipes/splices/tuning.toml")), Path("data")), np.random.default_rng(0)
+    shots = []
+    for polyp, colon in zip(reels.polyps[:3], reels.colon[1:4], strict=True):
+        before, visit, after = (
+            Shot(reel, [step % len(reel.examples) for step in range(*(round(end / reel.hold_s) for end in span_s))])
+            for reel, span_s in ((colon, (0, 8)), (polyp, (0, 5)), (colon, (8, 15.1)))
+        )
+        shots += [before, visit, after]
+    noise = rng.integers(0, 6, (1080 + 99, 1920, 3), np.uint8)
+    for _, rgb, _ in islice(Splicer(reels, fps=FPS, height_px=1080).frames(shots, rng), LOOP_S * FPS):
+        screen = cv2.copyMakeBorder(rgb, 0, 0, 0, 1920 - rgb.shape[1], cv2.BORDER_CONSTANT)
+        yield cv2.add(screen, noise[rng.integers(99) :][:1080], mask=screen[..., 0])
+
+
 def procedure(minutes: float) -> Path:
-    """1080p30 H.264 at 8 Mbit/s, with sensor noise. A polyp is in view for 5 s of every 20, and else a bare colon."""
-    path, loop = HOME / f"procedure-{minutes:g}.mp4", HOME / "loop.mp4"
+    """A minute of real tuning frames on a recorder's screen, looped: 1080p30 H.264 at 8 Mbit/s, with sensor noise."""
+    path, loop = HOME / f"procedure-{minutes:g}.mp4", HOME / "minute.mp4"
     if not loop.exists():
-        frames, rng = simulated(0, 5, 6) + simulated(0, LOOP_S - 5, 6, polyps=0), np.random.default_rng(0)
-        noise = rng.integers(0, 6, (1080 + 99, 1350, 3), np.uint8)
-
-        def screen(index: int) -> np.ndarray:
-            rgb = frames[index // 5]
-            picture = np.zeros((1080, 1920, 3), np.uint8)
-            picture[:, 500:1850] = cv2.add(cv2.resize(rgb, (1350, 1080)), noise[rng.integers(99) :][:1080])
-            return picture
-
-        write_video(loop, map(screen, range(LOOP_S * FPS)), b="8M")
+        HOME.mkdir(parents=True, exist_ok=True)
+        write_video(HOME / "partial.mp4", _screens(), b="8M").replace(loop)
     if not path.exists():
         with av.open(str(path), "w") as container:
             with av.open(str(loop)) as source:

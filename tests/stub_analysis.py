@@ -53,7 +53,7 @@ def install(set_attribute):
     set_attribute(job, "observe", observe)
     set_attribute(job, "decide", _decide)
     for name in ("Observer", "Decider"):
-        set_attribute(planning, name, lambda options: None)
+        set_attribute(planning, name, lambda options, **_: None)
     return read
 
 

@@ -1,6 +1,7 @@
 """One clip, as different recorders save it."""
 
 import json
+from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ import dicom_files
 import polypmeter
 from pictures import on_screen, write_video
 from polypmeter.media.stills import read_image
-from polypmeter.pipeline.sampling import Sampler
+from polypmeter.pipeline.sampling import Role, Sampler
 
 
 def full_hd(folder, frames):
@@ -69,15 +70,10 @@ def test_inspect_says_what_was_understood(cli, frames, tmp_path):
 
 
 @pytest.mark.parametrize("fps", [25, 29.97, 60])
-def test_the_sampler_searches_slowly_and_follows_faster(fps):
-    sampler, taken = Sampler(), []
-    for time_s in np.arange(round(20 * fps)) / fps:
-        if sampler.wants(time_s):
-            sampler.took(time_s, outlined=time_s >= 10)
-            taken.append(time_s)
-    searched, followed = np.histogram(taken, [0, 10, 20])[0] / 10
-    assert 3.7 <= searched <= 4.3
-    assert 8 <= followed <= 10.1
+def test_the_sampler_gives_each_role_its_rate(fps):
+    sampler = Sampler()
+    roles = Counter(sampler.role(index / fps) for index in range(round(20 * fps)))
+    assert [roles[role] / 20 for role in (Role.SEARCH, Role.SPARE, Role.CARRY)] == [2.5, 2.5, 5]
 
 
 @pytest.mark.parametrize("start", [9, 13])

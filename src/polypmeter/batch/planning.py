@@ -19,7 +19,7 @@ from polypmeter.store.manifest import FromMetadata
 def checked(options: Options, models_here: bool = True) -> Options:
     """With absolute paths. A cluster's device need not be on this machine."""
     tried = options if models_here else options.model_copy(update={"device": "cpu"})
-    Observer(tried)
+    Observer(tried, side_by_side=True)
     Decider(tried)
     if "dicom" in options.outputs:
         require_extra("dicom", "DICOM output", "highdicom")

@@ -1,4 +1,4 @@
-"""A frozen picture, over which a processor goes on showing the live one as an inset."""
+"""A frozen picture, over which a processor may go on showing the live one as an inset."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,14 @@ from polypmeter.detection.outputs import Region
 from polypmeter.media.masks import from_polygons
 
 _STILL_LEVELS = 1
+_CODING_LEVELS = 2
 _FROZEN_SHARE = 0.6
 _LIVE_FACTOR = 4
+
+
+def is_same(view_rgb: np.ndarray, other_rgb: np.ndarray) -> bool:
+    """In every pixel, but for what compression changes."""
+    return view_rgb.shape == other_rgb.shape and cv2.norm(view_rgb, other_rgb, cv2.NORM_INF) <= _CODING_LEVELS
 
 
 def without_live_inset(

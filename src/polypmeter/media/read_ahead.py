@@ -1,4 +1,4 @@
-"""Decodes in a thread of its own, a little ahead of whoever reads."""
+"""Runs a generator in a thread of its own, a little ahead of whoever reads."""
 
 import contextlib
 import os
@@ -6,46 +6,50 @@ import sys
 import threading
 from collections.abc import Generator
 from queue import Queue
+from typing import TypeVar
 
-from polypmeter.media.recording import Picture, Recording
+from polypmeter.media.recording import Recording
 
+T = TypeVar("T")
 _AHEAD_PIXELS = 25_000_000
 _MOST_AHEAD = 16
-_NICENESS = 5
-"""Decoding gives way to inference, whose threads all wait whenever one of them is interrupted."""
 
 
-def read_ahead(recording: Recording) -> Generator[Picture]:
-    """The recording's pictures, and its errors, as if read here. Close it if you stop early."""
-    pictures = recording.pictures()
-    first = next(pictures)
-    room = max(1, min(_MOST_AHEAD, _AHEAD_PIXELS // (recording.width * recording.height)))
-    queue: Queue[Picture | BaseException | None] = Queue(room)
+def read_ahead(items: Generator[T], recording: Recording, frames: int = 1, niceness: int = 0) -> Generator[T]:
+    """The items, each of which holds so many `frames` of the recording, and their errors, as if read here. Close it
+    if you stop early. With a `niceness`, the thread gives way to the others."""
+    try:
+        first = next(items)
+    except StopIteration:
+        return
+    room = max(1, min(_MOST_AHEAD, _AHEAD_PIXELS // (recording.width * recording.height)) // frames)
+    queue: Queue[tuple[T] | BaseException | None] = Queue(room)
     stop = threading.Event()
 
-    def decode() -> None:
+    def produce() -> None:
         last: BaseException | None = None
         try:
             if sys.platform == "linux":  # Elsewhere this would hold for the whole process.
-                os.nice(_NICENESS)
-            with contextlib.closing(pictures):
-                for picture in pictures:
+                os.nice(niceness)
+            with contextlib.closing(items):
+                for item in items:
                     if stop.is_set():
                         break
-                    queue.put(picture)
+                    queue.put((item,))
         except BaseException as error:
             last = error
         queue.put(last)
 
-    threading.Thread(target=decode, name="decoding", daemon=True).start()
-    item: Picture | BaseException | None = first
+    threading.Thread(target=produce, name="reading ahead", daemon=True).start()
+    taken: tuple[T] | BaseException | None = (first,)
+    del first
     try:
-        while isinstance(item, Picture):
-            yield item
-            item = queue.get()
+        while isinstance(taken, tuple):
+            yield taken[0]
+            taken = queue.get()
     finally:
         stop.set()
-        while isinstance(item, Picture):
-            item = queue.get()
-    if item:
-        raise item
+        while isinstance(taken, tuple):
+            taken = queue.get()
+    if taken:
+        raise taken

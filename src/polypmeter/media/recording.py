@@ -47,7 +47,8 @@ class Recording:
     """Iterating yields upright frames with square pixels, one at a time; time starts at 0 with the first.
 
     Afterwards `problem` says whether some of it could not be read, `width` and `height` give the stored grid, and
-    `timeline` lets `pictures_from` find any frame again.
+    `timeline` lets `pictures_from` find any frame again. With `needed_fps` set, `pictures` may leave frames out, but
+    gives one from each slot of time that has any; the timeline still has all.
     """
 
     def __init__(self, path: Path) -> None:
@@ -59,6 +60,7 @@ class Recording:
         self.pixel_aspect, self.quarter_turns, self.interlaced = 1.0, 0, False
         self.mirrored = False  # From left to right, before it is turned.
         self.is_still = False
+        self.needed_fps: float | None = None
         self.encoding = ""
         self.timeline = Timeline()
 

@@ -18,6 +18,7 @@ from polypmeter.media.decoded import FFmpegRecording, warn_of_hdr
 from polypmeter.media.kinds import is_jpeg_stream
 from polypmeter.media.limits import check_duration, check_pixels
 from polypmeter.media.recording import NO_ENTRY, NO_RATE, UNKNOWN_FPS, Picture, Timeline
+from polypmeter.media.skipping import Skipper, can_skip
 from polypmeter.threads import threads
 
 _MISSING_END_S = 0.5
@@ -88,9 +89,12 @@ class VideoFile(FFmpegRecording):
         clock, times_s, highest_stamp = Clock(self.fps, self._may_jump), self.timeline.times_s, NO_ENTRY
         with self._open() as container:
             stream = self._stream(container)
-            for decoded in self._decode(container, stream):
+            for decoded in self._decode(container, stream, self.needed_fps):
                 if decoded is None:
                     self.problem = self.problem or f"damaged or cut short at {times_s[-1] if times_s else 0:.1f} s"
+                    continue
+                if isinstance(decoded, int):
+                    self.timeline.add(clock.next(float(decoded * (stream.time_base or 0)), False))
                     continue
                 if not times_s:
                     warn_of_hdr(decoded)
@@ -120,7 +124,7 @@ class VideoFile(FFmpegRecording):
                 stream, position = self._stream(container), None if target else 0
                 if target:
                     container.seek(timeline.entries[target], stream=stream)
-                for decoded in filter(None, self._decode(container, stream)):
+                for decoded in self._whole(container, stream):
                     if position is None and decoded.key_frame:
                         position = known.get(decoded.pts)
                         if position is None and (decoded.pts is None or decoded.pts > timeline.entries[starts[0]]):
@@ -135,16 +139,23 @@ class VideoFile(FFmpegRecording):
         """From the first picture: the one that a seek lands on may have another size."""
         with self._open() as container:
             stream = self._stream(container)
-            if first := next(filter(None, self._decode(container, stream)), None):
+            if first := next(self._whole(container, stream), None):
                 self._take_grid(first, stream)
 
     def _stamp_s(self, decoded: av.VideoFrame, stream: VideoStream) -> float | None:
         stamp = decoded.dts if self._by_decoding_time else decoded.pts
         return float(stamp * stream.time_base) if self._has_stamps and stamp is not None and stream.time_base else None
 
-    def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame | None]:
-        """The pictures in display order, with None wherever something is damaged or missing."""
+    def _whole(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+        return (decoded for decoded in self._decode(container, stream) if isinstance(decoded, av.VideoFrame))
+
+    def _decode(
+        self, container: InputContainer, stream: VideoStream, needed_fps: float | None = None
+    ) -> Iterator[av.VideoFrame | int | None]:
+        """The pictures in display order, with its stamp for one that was skipped, and None wherever something is
+        damaged or missing."""
         end_s, joins = 0.0, _Joins(Clock(self.fps, self._may_jump))
+        skipper: Skipper | None = None
         try:
             for packet in container.demux():
                 stamp = packet.pts if packet.pts is not None else packet.dts
@@ -152,13 +163,24 @@ class VideoFile(FFmpegRecording):
                     end_s = max(end_s, float((stamp + (packet.duration or 0)) * packet.time_base))
                 if packet.stream.index != stream.index:
                     continue
+                if skipper:
+                    skipper.offer(packet)
                 try:
                     pictures = stream.decode(packet)
                 except av.FFmpegError:
+                    if skipper:
+                        skipper.stop(packet)
                     yield None
                     continue
-                yield from pictures
+                for picture in pictures:
+                    if needed_fps:
+                        skipper = Skipper(stream, picture, needed_fps) if can_skip(stream, picture) else None
+                        needed_fps = None
+                    yield from skipper.skipped_before(picture) if skipper else ()
+                    yield picture
                 if joins.shows_loss(packet) or any(picture.is_corrupt for picture in pictures):
+                    if skipper:
+                        skipper.stop()
                     yield None
         except av.FFmpegError:
             yield None

@@ -44,7 +44,8 @@ def _checked(
     """With the thorough pass's outline, if it has one of this polyp; and its confidence."""
     rgb, quick = keyframe.rgb(), keyframe.mask()
     outputs = segmenter.predict(rgb, thorough=True)
-    for region in without_instrument(segmenter.regions(outputs, view), instruments.mask(rgb, view)):
+    regions = segmenter.regions(outputs, view)
+    for region in without_instrument(regions, instruments.mask(rgb, view) if regions else None):
         thorough = from_polygons([region.polygon], quick.shape)
         if 2 * np.count_nonzero(quick & thorough) > _SAME_POLYP_DICE * (quick.sum() + thorough.sum()):
             polygons = (region.polygon + view.origin_xy,)

@@ -1,7 +1,8 @@
-"""The one pass over a recording."""
+"""The one pass over a recording. Three threads share it: one decodes, one searches, and the caller's tracks."""
 
 import math
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -12,45 +13,113 @@ import numpy as np
 from polypmeter.errors import InputError
 from polypmeter.media.frame_maps import FrameMaps
 from polypmeter.media.read_ahead import read_ahead
-from polypmeter.media.recording import Recording
+from polypmeter.media.recording import Picture, Recording
 from polypmeter.media.stills import read_depth_mm
+from polypmeter.pipeline.looking import Look
 from polypmeter.pipeline.observations import Observations
 from polypmeter.pipeline.observer import Observer
 from polypmeter.pipeline.options import MIN_CONFIDENCE, Options
-from polypmeter.pipeline.outlining import Given
-from polypmeter.pipeline.sampling import SEARCH_FPS, Sampler
+from polypmeter.pipeline.outlining import Given, OutlinedFrame
+from polypmeter.pipeline.sampling import FOLLOW_FPS, OUTLINE_FPS, Role, Sampler
 from polypmeter.results import Detection, Frame, Source
 from polypmeter.tracking.scale_cues import ScaleCues
 
 Watch = Callable[[Frame, list[Detection]], None]
 """Is shown each analysed frame, with its outlines."""
+_Stretch = tuple[list[Picture | Look], Look | None]
+"""A frame that was searched, after those since the last one. At the recording's end there is none."""
+
+_LOST_AFTER_S = 1.0
+_DECODING_NICENESS = 5  # It is far ahead whenever the networks have work to do.
+_FRAMES_A_STRETCH = 4
 
 
 def observe(recording: Recording, options: Options, watch: Watch | None = None) -> Observations:
-    observer, depth = Observer(options), depth_maps(options, recording)
-    sampler, map_due_s, count = Sampler(), -math.inf, 0
-    start_s, end_s = options.start_s or 0, options.end_s or math.inf
-    with closing(read_ahead(recording)) as pictures:
-        for picture in pictures:
-            count += 1
-            if not recording.is_still and not start_s <= picture.time_s <= end_s:
-                continue
-            # Depth maps may be few, and must not fall between the frames that are taken.
-            has_due_map = depth is not None and depth.has(picture.index) and picture.time_s >= map_due_s
-            if not (sampler.wants(picture.time_s) or options.every_frame or has_due_map):
-                continue
-            frame, depth_mm = picture.frame(), depth.of(picture.index) if depth else None
-            if depth_mm is not None:
-                map_due_s = frame.time_s + 1 / SEARCH_FPS
-            keyframes = observer.feed(frame, Given(ScaleCues.given(frame.rgb.shape, depth_mm)), recording.is_still)
-            sampler.took(frame.time_s, any(one.detection.confidence >= MIN_CONFIDENCE for one in keyframes))
-            if watch:
-                watch(frame, [keyframe.detection for keyframe in keyframes])
-    if not recording.is_still and start_s > (last_s := recording.timeline.times_s[-1]):
-        raise InputError(recording.path, f"the start, {start_s:g} s, is after its last frame, at {last_s:.1f} s")
+    observer, depth = Observer(options, side_by_side=not recording.is_still), depth_maps(options, recording)
+    recording.needed_fps = None if options.every_frame or depth else FOLLOW_FPS
+    one_pass = _Pass(recording, options, observer, depth, watch)
+    with closing(read_ahead(one_pass.searched(), recording, _FRAMES_A_STRETCH)) as stretches:
+        one_pass.follow(stretches)
+    times_s, start_s = recording.timeline.times_s, options.start_s or 0
+    if not recording.is_still and start_s > times_s[-1]:
+        raise InputError(recording.path, f"the start, {start_s:g} s, is after its last frame, at {times_s[-1]:.1f} s")
     if depth and not recording.problem and options.start_s is None and options.end_s is None:
-        depth.check_all_used(count)
-    return as_recorded(observer.observations(recording.is_still), recording, count)
+        depth.check_all_used(len(times_s))
+    return as_recorded(observer.observations(recording.is_still), recording, len(times_s))
+
+
+class _Pass:
+    def __init__(
+        self, recording: Recording, options: Options, observer: Observer, depth: FrameMaps | None, watch: Watch | None
+    ) -> None:
+        self._recording, self._options, self._observer = recording, options, observer
+        self._depth, self._watch = depth, watch
+        self._converting = threading.Lock()  # A recording converts one picture at a time.
+        self._outlined, self._sure_s = False, -math.inf
+
+    def _sampled(self) -> Generator[tuple[Role, Picture]]:
+        options, depth, sampler, map_due_s = self._options, self._depth, Sampler(), -math.inf
+        start_s, end_s = options.start_s or 0, options.end_s or math.inf
+        with closing(self._recording.pictures()) as pictures:
+            for picture in pictures:
+                if not (self._recording.is_still or start_s <= picture.time_s <= end_s):
+                    continue
+                # Depth maps may be few, and must not fall between the frames that are taken.
+                has_due_map = depth is not None and depth.has(picture.index) and picture.time_s >= map_due_s
+                if has_due_map:
+                    map_due_s = picture.time_s + 0.99 / OUTLINE_FPS
+                if role := sampler.role(picture.time_s, options.every_frame or has_due_map):
+                    yield role, picture
+
+    def searched(self) -> Generator[_Stretch]:
+        observer = self._observer
+        between: list[Picture | Look] = []
+        before: OutlinedFrame | None = None
+        with closing(read_ahead(self._sampled(), self._recording, niceness=_DECODING_NICENESS)) as sampled:
+            for role, picture in sampled:
+                if role is Role.CARRY:
+                    between.append(picture)
+                    continue
+                frame, depth_mm = self._frame(picture), self._depth.of(picture.index) if self._depth else None
+                given = Given(ScaleCues.given(frame.rgb.shape, depth_mm))
+                look = observer.looker.look(frame, given, self._recording.is_still)
+                if role is Role.SPARE:
+                    between.append(look)
+                    continue
+                before = look.outlined(observer.segmenter, before)
+                yield between, look
+                between = []
+        yield between, None
+
+    def follow(self, stretches: Iterable[_Stretch]) -> None:
+        observer = self._observer
+        for between, searched in stretches:
+            found = searched.outlined(observer.segmenter, None) if searched else None
+            is_near = self._outlined or searched is None or bool(found and found.regions)
+            for one in between:
+                time_s = one.frame.time_s if isinstance(one, Look) else one.time_s
+                is_followed = is_near or time_s - self._sure_s < _LOST_AFTER_S
+                if isinstance(one, Picture):
+                    if is_followed and observer.is_tracking:
+                        observer.carry(self._frame(one))
+                elif is_followed or one.view is None:
+                    self._take(one)
+                elif observer.is_tracking:
+                    observer.carry(one.frame)
+            if searched:
+                self._take(searched)
+
+    def _take(self, look: Look) -> None:
+        detections = [keyframe.detection for keyframe in self._observer.take(look)]
+        self._outlined = bool(detections)
+        if any(one.confidence >= MIN_CONFIDENCE for one in detections):
+            self._sure_s = look.frame.time_s
+        if self._watch:
+            self._watch(look.frame, detections)
+
+    def _frame(self, picture: Picture) -> Frame:
+        with self._converting:
+            return picture.frame()
 
 
 def depth_maps(options: Options, recording: Recording) -> FrameMaps | None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from polypmeter.detection.field_of_view import FieldOfView
+from polypmeter.detection.freezing import is_same
 from polypmeter.detection.instruments import InstrumentFinder, without_instrument
-from polypmeter.detection.outputs import Region
+from polypmeter.detection.outputs import FrameOutputs, Region
 from polypmeter.detection.segmenter import Segmenter
 from polypmeter.detection.sheaths import Sheath, sheath_of
 from polypmeter.media.masks import to_polygons
@@ -30,7 +31,7 @@ NOTHING_GIVEN = Given()
 
 class OutlinedFrame:
     """`regions` and the mask of the `instrument` are in pixels of `view_rgb`, which is the field of view's box, shrunk
-    if the frame is large."""
+    if the frame is large. If it is frozen on the picture of the frame `before`, the quick pass is not run again."""
 
     def __init__(
         self,
@@ -39,15 +40,17 @@ class OutlinedFrame:
         view: FieldOfView,
         given: Given = NOTHING_GIVEN,
         thorough: bool = False,
+        before: "OutlinedFrame | None" = None,
     ) -> None:
-        self._frame, self._view, self._cues = frame, view, given.cues
+        self.frame, self.view, self._cues = frame, view, given.cues
         self._is_reduced = given.mask is None and not thorough
         self._is_given, self._sized_view = given.mask is not None, view.reduced if self._is_reduced else view
         self.instrument: np.ndarray | None = None
         self.sheath: Sheath | None = None
         self.view_rgb = view.cut_out_reduced(frame.rgb) if self._is_reduced else view.cut_out(frame.rgb)
+        self._quick: tuple[np.ndarray, FrameOutputs] | None = None
         if given.mask is None:
-            outputs = segmenter.predict(self.view_rgb, thorough)
+            outputs = segmenter.predict(self.view_rgb, True) if thorough else self._quick_pass(segmenter, before)
             self.regions = segmenter.regions(outputs, self._sized_view)
         else:
             self.regions = [Region(polygon, 1.0) for polygon in to_polygons(view.crop(given.mask) & view.mask)]
@@ -55,6 +58,12 @@ class OutlinedFrame:
             self.inverse_depth = _from_0_to_1(view.crop(given.inverse_depth), view)
         else:
             self.inverse_depth = (outputs if given.mask is None else segmenter.predict(self.view_rgb)).inverse_depth
+
+    def _quick_pass(self, segmenter: Segmenter, before: "OutlinedFrame | None") -> FrameOutputs:
+        earlier = before._quick if before else None
+        is_frozen = earlier and is_same(self.view_rgb, earlier[0])
+        self._quick = earlier if earlier and is_frozen else (self.view_rgb, segmenter.predict(self.view_rgb))
+        return self._quick[1]
 
     def find_instrument(self, finder: InstrumentFinder) -> None:
         self.take_instrument(finder.mask(self.view_rgb, self._sized_view))
@@ -65,11 +74,11 @@ class OutlinedFrame:
         if not self._is_given:
             self.regions = without_instrument(self.regions, mask)
         if mask is not None and (sheath := sheath_of(mask, self._sized_view)):
-            self.sheath = sheath.moved(self._view.height / self._sized_view.height, self._view.origin_xy)
+            self.sheath = sheath.moved(self.view.height / self._sized_view.height, self.view.origin_xy)
 
     def keyframes(self, tracks: Sequence[int] | None = None) -> list[Keyframe]:
         """`tracks` has the number of each region's."""
-        frame, view, keyframes = self._frame, self._view, []
+        frame, view, keyframes = self.frame, self.view, []
         for region, track in zip(self.regions, tracks or [0] * len(self.regions), strict=True):
             polygon = view.enlarged(region.polygon) if self._is_reduced else region.polygon
             detection = Detection(frame.index, frame.time_s, (polygon + view.origin_xy,), region.confidence, track)
@@ -78,7 +87,7 @@ class OutlinedFrame:
 
     def keyframe(self, detection: Detection) -> Keyframe:
         """For any outline in this frame."""
-        return Keyframe.of(detection, self._frame.rgb.shape, self._view, self.view_rgb, self.inverse_depth, self._cues)
+        return Keyframe.of(detection, self.frame.rgb.shape, self.view, self.view_rgb, self.inverse_depth, self._cues)
 
 
 def _from_0_to_1(values: np.ndarray, view: FieldOfView) -> np.ndarray:

@@ -1,30 +1,45 @@
 """Which frames of a recording are worth the network's time."""
 
 import math
+from enum import Enum, auto
 
-SEARCH_FPS = 4
+from polypmeter.media.skipping import slot_of
+
 FOLLOW_FPS = 10
+OUTLINE_FPS = 5
 HOLD_S = 0.19
-"""While a polyp is followed, the next analysed frame comes within this time, unless the video itself is slower."""
+"""While a polyp is followed, its next outline comes within this time, unless the video itself is slower."""
 
-_LOST_AFTER_S = 1.0
+_OUTLINE_SLOTS = FOLLOW_FPS // OUTLINE_FPS
+_SEARCH_SLOTS = 2 * _OUTLINE_SLOTS
+
+
+class Role(Enum):
+    SEARCH = auto()
+    """It is always outlined."""
+    SPARE = auto()
+    """It is outlined if there is an outline near it in time. So whatever shows in two frames running is found."""
+    CARRY = auto()
+    """Motion carries outlines to it."""
 
 
 class Sampler:
-    """Searches at about SEARCH_FPS, and at up to FOLLOW_FPS from a sure outline until a second after the last."""
+    """Takes the first frame of each tenth of a second. Roles go by time alone, so searching need not wait for
+    tracking, and the result does not depend on which is faster."""
 
     def __init__(self) -> None:
-        self._previous_s = self._taken_s = self._outlined_s = -math.inf
+        self._taken = self._outlined = self._searched = -math.inf
 
-    def wants(self, time_s: float) -> bool:
-        """Ask for every frame, in order."""
-        step_s, self._previous_s = time_s - self._previous_s, time_s
-        waited_s = time_s - self._taken_s
-        if time_s - self._outlined_s < _LOST_AFTER_S:
-            return waited_s >= 1 / FOLLOW_FPS - 2e-3  # Containers round their times to a millisecond.
-        return waited_s + step_s / 2 >= 1 / SEARCH_FPS - 2e-3  # The frame nearest to when one is due.
-
-    def took(self, time_s: float, outlined: bool) -> None:
-        self._taken_s = time_s
-        if outlined:
-            self._outlined_s = time_s
+    def role(self, time_s: float, is_due: bool = False) -> Role | None:
+        """Ask for every frame, in order. One that `is_due` is searched, whenever it comes."""
+        slot = slot_of(time_s, FOLLOW_FPS)
+        if slot == self._taken and not is_due:
+            return None
+        self._taken = slot
+        if is_due or slot - self._searched >= _SEARCH_SLOTS:
+            self._outlined = self._searched = slot
+            return Role.SEARCH
+        if slot - self._outlined >= _OUTLINE_SLOTS:
+            self._outlined = slot
+            return Role.SPARE
+        return Role.CARRY

@@ -76,6 +76,7 @@ class MotionEstimator:
         self._flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow.setFinestScale(1)
         self._grid = np.dstack(np.meshgrid(*map(np.arange, _SIZE_PX))).astype(np.float32)
+        self._previous_rgb: np.ndarray | None = None
         self._previous: np.ndarray | None = None
 
     def step(
@@ -87,9 +88,11 @@ class MotionEstimator:
     ) -> Motion | None:
         """The motion since the last call. With nothing to follow, the frame is only remembered. The two maps span
         the view, at any size."""
-        previous, self._previous = self._previous, resize(view_rgb, *_SIZE_PX)[..., 1].copy()
-        if previous is None or not needed:
+        previous_rgb, self._previous_rgb = self._previous_rgb, view_rgb
+        previous, self._previous = self._previous, None
+        if previous_rgb is None or not needed:
             return None
+        previous, self._previous = _small(previous_rgb) if previous is None else previous, _small(view_rgb)
         lit = cv2.erode(((previous > 3) & (self._previous > 3)).astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
         before, after = _detail(previous, lit), _detail(self._previous, lit)
         flow = self._flow.calc(before, after, None)
@@ -100,6 +103,10 @@ class MotionEstimator:
             lit &= cv2.dilate(resize(instrument.view(np.uint8) * 255, *_SIZE_PX), np.ones((11, 11), np.uint8)) == 0
         of_tissue = None if inverse_depth is None else np.where(lit, resize(inverse_depth, *_SIZE_PX), np.nan)
         return Motion(flow, float(np.clip((0.75 - agreement) / 0.35, 0, 1)), extent, of_tissue)
+
+
+def _small(view_rgb: np.ndarray) -> np.ndarray:
+    return resize(cv2.extractChannel(view_rgb, 1), *_SIZE_PX)
 
 
 def _detail(grey: np.ndarray, lit: np.ndarray) -> np.ndarray:

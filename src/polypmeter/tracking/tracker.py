@@ -35,7 +35,7 @@ class Track:
         self.number = number
         self.confidence, self.zoom = 0.0, Zoom(number)
         self.last_s = self._held_s = self._looked_s = time_s
-        self._centre_xy, self._radius = sighting.centre_xy, sighting.radius
+        self.centre_xy, self._radius = sighting.centre_xy, sighting.radius
         self._all_looks = self._late_looks = sighting.appearance
         self._position_uncertainty = 0.0
         self._recent: deque[tuple[float, float, float]] = deque()
@@ -49,7 +49,7 @@ class Track:
             self._all_looks = self._all_looks + sighting.appearance
             self._late_looks = (self._late_looks + sighting.appearance) / 2
             self._looked_s = time_s
-        self._centre_xy, self._radius = sighting.centre_xy, sighting.radius
+        self.centre_xy, self._radius = sighting.centre_xy, sighting.radius
         self._position_uncertainty, self.last_s = 0.0, time_s
         start_s = time_s - CONFIDENCE_WINDOW_S
         # However slow the video, one frame is never a whole window.
@@ -62,18 +62,18 @@ class Track:
             self._held_s = time_s
 
     def drift(self, motion: Motion | None, interval_s: float) -> None:
-        self.zoom = self.zoom.then(*motion.growth(self._centre_xy, self._radius)) if motion else self.zoom.then(0, 1)
+        self.zoom = self.zoom.then(*motion.growth(self.centre_xy, self._radius)) if motion else self.zoom.then(0, 1)
         if motion is None:
             return
-        shift = motion.shift(self._centre_xy, self._radius)
-        self._centre_xy = self._centre_xy + shift
-        outside = bool(((self._centre_xy < 0) | (self._centre_xy > motion.extent_xy)).any())
+        shift = motion.shift(self.centre_xy, self._radius)
+        self.centre_xy = self.centre_xy + shift
+        outside = bool(((self.centre_xy < 0) | (self.centre_xy > motion.extent_xy)).any())
         self._position_uncertainty += 0.5 * float(np.hypot(*shift)) + interval_s * (
             0.08 + 3.0 * motion.flow_error + 0.3 * outside
         )
 
     def cost(self, sighting: Sighting, time_s: float) -> float:
-        distance = float(np.hypot(*(sighting.centre_xy - self._centre_xy)))
+        distance = float(np.hypot(*(sighting.centre_xy - self.centre_xy)))
         if distance > self._radius + sighting.radius + 0.08 + self._position_uncertainty:
             return _NO_MATCH
         growth, unseen_s = abs(np.log(sighting.radius / self._radius)), time_s - self.last_s
@@ -104,6 +104,13 @@ class Tracker:
     def __init__(self) -> None:
         self.live: list[Track] = []
         self._numbers = count(1)
+        self._carried_s = -np.inf
+
+    def carry(self, motion: Motion | None, time_s: float, interval_s: float) -> None:
+        """For a frame that was not outlined. `interval_s` runs from the last one that was, here and in `step`."""
+        for track in self.live:
+            track.drift(motion, min(interval_s, time_s - self._carried_s))
+        self._carried_s = time_s
 
     def step(
         self, sightings: Sequence[Sighting], motion: Motion | None, time_s: float, interval_s: float
@@ -111,8 +118,7 @@ class Tracker:
         """Returns the track of each sighting, and the tracks that have just ended."""
         ended = [track for track in self.live if track.forgotten(time_s - interval_s / 2)]
         self.live = [track for track in self.live if track not in ended]
-        for track in self.live:
-            track.drift(motion, interval_s)
+        self.carry(motion, time_s, interval_s)
         costs = np.array([[track.cost(sighting, time_s) for track in self.live] for sighting in sightings])
         costs = costs.reshape(len(sightings), len(self.live))
         matched = {

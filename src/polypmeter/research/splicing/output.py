@@ -34,7 +34,7 @@ class Splicer:
         boxes: dict[str, dict[int, Box]] = {}
         outside: list[int] = []
         with VideoWriter(video, self.fps) as writer:
-            for index, (reel, rgb, labels) in enumerate(self._frames(shots, rng)):
+            for index, (reel, rgb, labels) in enumerate(self.frames(shots, rng)):
                 writer.write(rgb, index / self.fps)
                 outside += [index] * reel.is_outside
                 for label, name in enumerate(reel.polyps, 1):
@@ -50,7 +50,7 @@ class Splicer:
         write_truth(video, truth)
         return truth
 
-    def _frames(self, shots: Sequence[Shot], rng: Rng) -> Iterator[tuple[Reel, np.ndarray, np.ndarray]]:
+    def frames(self, shots: Sequence[Shot], rng: Rng) -> Iterator[tuple[Reel, np.ndarray, np.ndarray]]:
         """The view sways as under a hand, so that a picture that is held is not a frozen one."""
         screen, index, end_s = Screen(self.height_px), 0, 0.0
         rate, phase = rng.uniform(0.7, 1.4, 2), rng.uniform(0, 2 * np.pi, 2)

@@ -76,10 +76,12 @@ class Watch:
         self._longest_drop_s = max(self._longest_drop_s, frame.time_s - times_s[self._count])
         self._count = frame.index + 1
         delay_ms = float(np.median(self.delays_ms[-_RECENT_FRAMES:]))
-        self.display.show(Shown(frame, observer.view, observer.is_outside, detections, delay_ms, self.dropped_frames))
+        self.display.show(
+            Shown(frame, observer.view, observer.looker.is_outside, detections, delay_ms, self.dropped_frames)
+        )
         folder = self._saver.folder  # This lists the recording, and only this thread may.
         if self._recorder:
-            self._recorder.release(folder, frame.index, not observer.is_outside)
+            self._recorder.release(folder, frame.index, not observer.looker.is_outside)
         self._is_unsized |= bool(detections)
         if self._is_unsized and frame.time_s >= self._sizing_due_s:
             self.display.list_polyps(self._running.now(), self._running.by_track())
