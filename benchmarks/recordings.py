@@ -1,6 +1,8 @@
 """Recordings for the benchmarks, made once and kept."""
 
 import contextlib
+import platform
+import re
 import subprocess
 import sys
 import threading
@@ -21,6 +23,7 @@ from polypmeter.research.splicing.output import Splicer
 from polypmeter.research.splicing.plan import Shot
 from polypmeter.research.splicing.reels import Reels
 from polypmeter.research.splicing.selection import read_selection
+from polypmeter.threads import cores
 
 HOME = Path("runs/benchmarks")
 FPS = 30
@@ -95,3 +98,14 @@ def timed(*arguments: object) -> tuple[float, float]:
     if command.returncode:
         raise SystemExit(f"polypmeter {arguments[0]} failed")
     return time.perf_counter() - began, peak / 1e6
+
+
+def processor() -> str:
+    """In words. Only Linux says whether it has VNNI."""
+    if sys.platform != "linux":
+        return f"{platform.processor()}, {cores()} cores"
+    about = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    name = (
+        f"{about.get('model name', platform.machine())} (family {about.get('cpu family')}, model {about.get('model')})"
+    )
+    return f"{name}, {cores()} cores, {'with' if 'vnni' in about.get('flags', '') else 'without'} VNNI"

@@ -1,9 +1,12 @@
-"""Does sampling lose a polyp that `--every-frame` reports? python benchmarks/sampling.py [FOLDER_OF_FRAMES...]
+"""Does sampling lose a polyp of `--every-frame`, or move its size?
+
+python benchmarks/sampling.py [FOLDER_OF_FRAMES...]
 
 Simulated polyps show for one second of 30 frames/s video, each at another phase of the sampling. Folders are played
 at 5 frames/s, and again at 30 with each frame repeated.
 """
 
+import math
 import sys
 from pathlib import Path
 
@@ -14,12 +17,18 @@ from polypmeter.media.masks import resize
 from polypmeter.media.opening import open_recording
 
 
+def _size_change(polyp: polypmeter.Polyp, others: tuple[polypmeter.Polyp, ...]) -> float:
+    same = max(others, key=lambda one: min(one.last_s, polyp.last_s) - max(one.first_s, polyp.first_s), default=None)
+    return same.size.mm / polyp.size.mm - 1 if same and same.size and polyp.size else math.nan
+
+
 def compare(name: str, video: Path, source: Path) -> None:
     every = polypmeter.analyze(source, every_frame=True, fps=5).polyps
     sampled = polypmeter.analyze(video).polyps
     lasting = [polyp for polyp in every if polyp.last_s - polyp.first_s > 0.79]
     kept = sum(any(one.first_s <= polyp.last_s and polyp.first_s <= one.last_s for one in sampled) for polyp in lasting)
-    print(f"{name}: sampling kept {kept} of {len(lasting)}, and reported {len(sampled)}", flush=True)
+    sizes = " ".join(f"{_size_change(polyp, sampled):+.1%}" for polyp in lasting)
+    print(f"{name}: sampling kept {kept} of {len(lasting)}, and reported {len(sampled)}; sizes {sizes}", flush=True)
 
 
 for seed in range(8):

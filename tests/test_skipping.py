@@ -72,4 +72,5 @@ def test_a_result_counts_every_frame_and_outlines_each_tenth_of_a_second(frames,
     (polyp,) = result.polyps
     assert result.source.frames == len(screens)
     assert np.diff([seen.time_s for seen in polyp.frames]).max() < 0.17
+    assert [seen.carried for seen in polyp.frames] == [place % 2 == 1 for place in range(len(polyp.frames))]
     assert all(seen.time_s == pytest.approx(seen.index / 30, abs=1e-3) for seen in polyp.frames)

@@ -38,10 +38,18 @@ def test_it_takes_a_few_runs_however_many_places_are_suspect():
     assert 2 < len(runs) <= 6
 
 
+def test_a_place_that_is_named_gets_the_only_second_look():
+    polyp, other, runs = disc((480, 600), 450, 350, 22), disc((480, 600), 100, 100, 25), []
+    rgb = np.dstack([(polyp | other) * np.uint8(255)] * 3)
+    probability = thorough_pass(lambda rgb: runs.append(1) or short_sighted(rgb), rgb, polyp).probability
+    assert len(runs) == 4
+    assert dice(probability > 0.5, resize_mask(polyp, *probability.shape)) > 0.8
+
+
 @pytest.mark.parametrize("agrees", [True, False])
 def test_it_confirms_a_track_or_takes_its_confidence_away(frames, agrees):
     class Second(Segmenter):
-        def predict(self, view_rgb, thorough=False):
+        def predict(self, view_rgb, thorough=False, place=None):
             outputs = super().predict(view_rgb)
             return replace(outputs, probability=outputs.probability * (agrees or not thorough))
 

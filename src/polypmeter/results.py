@@ -78,13 +78,15 @@ class Size:
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """One outline in one frame. Each polygon is (N, 2) int32. Detections of one polyp share a `track`."""
+    """One outline in one frame. Each polygon is (N, 2) int32. Detections of one polyp share a `track`. One that is
+    `carried` is the last frame's, moved with the picture."""
 
     index: int
     time_s: float
     polygons: tuple[np.ndarray, ...] = field(repr=False)
     confidence: float
     track: int
+    carried: bool = False
 
 
 class SnapshotPictures(NamedTuple):

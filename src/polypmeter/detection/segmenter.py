@@ -31,9 +31,10 @@ class Segmenter:
         self._for_depth = Segmenter(DEPTH_MODEL, device, thread_count) if self.record.wrapping else None
         self._one_at_a_time = threading.Lock()  # Someone else's function may hold state.
 
-    def predict(self, view_rgb: np.ndarray, thorough: bool = False) -> FrameOutputs:
-        """`view_rgb` is what `FieldOfView.cut_out` gives. The quick pass is one run of the network."""
-        return thorough_pass(self.run, view_rgb) if thorough else self.run(view_rgb)
+    def predict(self, view_rgb: np.ndarray, thorough: bool = False, place: np.ndarray | None = None) -> FrameOutputs:
+        """`view_rgb` is what `FieldOfView.cut_out` gives. The quick pass is one run of the network. The thorough
+        pass may be told the one `place` that matters, as a mask."""
+        return thorough_pass(self.run, view_rgb, place) if thorough else self.run(view_rgb)
 
     def run(self, view_rgb: np.ndarray) -> FrameOutputs:
         if self.record.wrapping and self._for_depth:

@@ -24,12 +24,12 @@ _SMALLEST_CROP, _LARGEST_CROP = 0.4, 0.75
 _CROP_WEIGHT = 0.6
 
 
-def thorough_pass(run: Run, view_rgb: np.ndarray) -> FrameOutputs:
-    """At most six runs."""
+def thorough_pass(run: Run, view_rgb: np.ndarray, place: np.ndarray | None = None) -> FrameOutputs:
+    """At most six runs. With the mask of a `place`, nothing that lies apart from it gets a second look."""
     whole = _both_ways_up(run, view_rgb)
     probability = resize(whole.probability, _MAP_PX, _MAP_PX)
     height, width = view_rgb.shape[:2]
-    for x, y, side in _crops(probability):
+    for x, y, side in _crops(probability, place):
         rows, columns = (
             slice(round(start * length), round((start + side) * length)) for start, length in ((y, height), (x, width))
         )
@@ -46,11 +46,15 @@ def _both_ways_up(run: Run, rgb: np.ndarray) -> FrameOutputs:
     )
 
 
-def _crops(probability: np.ndarray) -> list[tuple[float, float, float]]:
+def _crops(probability: np.ndarray, place: np.ndarray | None) -> list[tuple[float, float, float]]:
     """Left, top and side of a square round each of the most suspect places that are not large already."""
     count, labels, boxes, _ = cv2.connectedComponentsWithStats((probability > _SUSPECT).astype(np.uint8))
     crops = []
-    for label in sorted(range(1, count), key=lambda label: -probability[labels == label].max()):
+    suspects = set(range(1, count))
+    if place is not None:
+        sampled = cv2.resize(place.view(np.uint8), (_MAP_PX, _MAP_PX), interpolation=cv2.INTER_NEAREST)
+        suspects &= set(np.unique(labels[sampled > 0]).tolist())
+    for label in sorted(suspects, key=lambda label: -probability[labels == label].max()):
         x, y, width, height = boxes[label, :4] / _MAP_PX
         if max(width, height) <= _LARGEST_SUSPECT:
             side = float(np.clip(_CROP_SPANS * max(width, height), _SMALLEST_CROP, _LARGEST_CROP))

@@ -11,7 +11,7 @@ from typing import TypeVar
 from polypmeter.media.recording import Recording
 
 T = TypeVar("T")
-_AHEAD_PIXELS = 25_000_000
+_AHEAD_PIXELS = 17_000_000
 _MOST_AHEAD = 16
 
 

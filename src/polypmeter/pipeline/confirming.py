@@ -43,7 +43,7 @@ def _checked(
 ) -> tuple[Keyframe, float]:
     """With the thorough pass's outline, if it has one of this polyp; and its confidence."""
     rgb, quick = keyframe.rgb(), keyframe.mask()
-    outputs = segmenter.predict(rgb, thorough=True)
+    outputs = segmenter.predict(rgb, thorough=True, place=quick)
     regions = segmenter.regions(outputs, view)
     for region in without_instrument(regions, instruments.mask(rgb, view) if regions else None):
         thorough = from_polygons([region.polygon], quick.shape)

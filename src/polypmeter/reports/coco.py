@@ -45,6 +45,7 @@ def write_coco(
                 (seen, _REVIEWED, fields | {"outlined_by": "reviewer" if seen.index in drawn else "model"})
                 for seen in finding.frames
             ]
+    outlines = [(seen, category, fields | {"carried": seen.carried}) for seen, category, fields in outlines]
     # A reviewer can draw on any frame, but none from outside the body may be shown.
     outlines = [outline for outline in outlines if may_be_shown(stored.analysis, outline[0].time_s)]
     times_s = dict(sorted({seen.index: seen.time_s for seen, _, _ in outlines}.items()))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Sizer:
         self.model = open_model(size_model or DEFAULT_SIZE_MODEL, SizeRecord, device)
         self.record = self.model.record
         self._calibration = load_calibration(Path(calibration)) if calibration else None
-        self._learned: WeakKeyDictionary[Keyframe, float] = WeakKeyDictionary()
+        self._learned: dict[int, float] = {}
 
     def size(
         self, keyframes: Sequence[Keyframe], lens: LensModel, handling: Handling = UNHANDLED
@@ -87,11 +86,11 @@ class Sizer:
 
     def learned_mm(self, keyframe: Keyframe) -> float:
         """MPSE's own answer for one keyframe, before any correction."""
-        if keyframe not in self._learned:
+        if (key := keyframe.picture_key) not in self._learned:
             given = mpse_inputs(keyframe.picture(), self.record.input_px, self.record.crop_context)
             inputs = {name: value[None] for name, value in given._asdict().items()}
-            self._learned[keyframe] = math.exp(self.model.session.run(["log_mm"], inputs)[0].item())
-        return self._learned[keyframe]
+            self._learned[key] = math.exp(self.model.session.run(["log_mm"], inputs)[0].item())
+        return self._learned[key]
 
     def _corrections(self, source: Source) -> tuple[Correction, Correction]:
         """For tracks and for single keyframes. A size model that was calibrated without depth maps knows the errors

@@ -54,6 +54,7 @@ class _Outline(Stored):
     is_cut: bool
     usable_s: float
     zoom: tuple[float, float] | None = None
+    carried: bool = False
 
 
 class _Sheath(Stored):
@@ -155,6 +156,7 @@ def _write_tracklet(archive: zipfile.ZipFile, tracklet: Tracklet) -> None:
             is_cut=one.is_cut,
             usable_s=one.usable_s,
             zoom=(one.zoom.log, one.zoom.variance) if one.zoom else None,
+            carried=one.detection.carried,
         )
         for one in tracklet.outlines
     ]
@@ -192,7 +194,7 @@ def _read_tracklet(archive: zipfile.ZipFile, number: int) -> Tracklet:
     stored = _Tracklet.model_validate_json(archive.read(f"{number}/tracklet.json"))
     outlines = {
         one.index: TrackedOutline(
-            Detection(one.index, one.time_s, _arrays(one.polygons), one.confidence, number),
+            Detection(one.index, one.time_s, _arrays(one.polygons), one.confidence, number, one.carried),
             one.is_cut,
             one.usable_s,
             Zoom(number, *one.zoom) if one.zoom else None,

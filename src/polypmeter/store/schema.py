@@ -60,6 +60,7 @@ class StoredDetection(Stored):
     time_s: float
     confidence: float = 1.0
     polygons: list[Polygon] = Field(description="x and y on the grid that the source stores.")
+    carried: bool = Field(default=False, description="It is the outline before, moved with the picture.")
 
     @classmethod
     def of(cls, seen: Detection) -> Self:
@@ -68,11 +69,12 @@ class StoredDetection(Stored):
             time_s=round(seen.time_s, 3),
             confidence=round(seen.confidence, 3),
             polygons=[polygon.tolist() for polygon in seen.polygons],
+            carried=seen.carried,
         )
 
     def restored(self, track: int) -> Detection:
         polygons = tuple(np.array(polygon, np.int32) for polygon in self.polygons)
-        return Detection(self.index, self.time_s, polygons, self.confidence, track)
+        return Detection(self.index, self.time_s, polygons, self.confidence, track, self.carried)
 
 
 class StoredPolyp(Stored):

@@ -45,7 +45,7 @@ class GrowingTracklet:
             np.rint(to_xy + factor * (polygon - from_xy)).clip(*corners_xy).astype(np.int32)
             for polygon in last.detection.polygons
         )
-        detection = replace(last.detection, index=frame.index, time_s=frame.time_s, polygons=polygons)
+        detection = replace(last.detection, index=frame.index, time_s=frame.time_s, polygons=polygons, carried=True)
         self._carried.append(TrackedOutline(detection, last.is_cut, 0.0, track.zoom))
 
     def miss(self) -> None:

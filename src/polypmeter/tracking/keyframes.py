@@ -118,6 +118,13 @@ class Keyframe:
         inverse_depth = resize(self.inverse_depth(), width, height).astype(np.float16)
         return PolypPicture(resize(self.rgb(), width, height), mask, inverse_depth, self.view_share)
 
+    @property
+    def picture_key(self) -> int:
+        """The same for copies that give the same `picture`. It holds within this process."""
+        outline = tuple(polygon.tobytes() for polygon in self.detection.polygons)
+        sheath = self.cues.sheath and self.cues.sheath.points_xy.tobytes()
+        return hash((self.rgb_jpeg, self.inverse_depth_png, outline, sheath, self.box_xyxy, self.view_share))
+
     def with_outline(self, detection: Detection, view: FieldOfView) -> "Keyframe":
         """The same pictures. `view` is the one that they span."""
         return replace(self, detection=detection, grade=_grade(detection, view, self.rgb()))

@@ -96,7 +96,7 @@ class SegmentationLoss(_Section):
 
 class Export(_Section):
     precision: Literal["float32", "float16", "int8"] = "float16"
-    coarse_maps: int = Field(default=0, ge=0, le=2)
+    coarse_maps: int = Field(default=0, ge=0, le=3)
     threshold: Share = 0.5
     min_confidence: Share = 0.5
 

@@ -49,7 +49,7 @@ def _mask(case: Case, index: int, picture: np.ndarray) -> tuple[np.ndarray, Row]
         nearest = min(finding.frames, key=lambda seen: abs(seen.index - index))
         on_page = [footage.to_page(polygon) for polygon in nearest.polygons]
         is_drawn = nearest.index in finding.drawn_indices
-        if nearest.index == index:
+        if nearest.index == index and not nearest.carried:
             polygons += on_page
             counts["drawn_outlines" if is_drawn else "model_outlines"] += 1
         elif finding.decision.parts and abs(nearest.time_s - time_s) < HOLD_S:

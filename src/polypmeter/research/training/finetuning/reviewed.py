@@ -55,8 +55,8 @@ def _chosen_frames(findings: Sequence[Finding]) -> list[int]:
         if finding.counts and finding.drawn_indices:
             indices |= finding.drawn_indices
         elif finding.in_recording and finding.review in ("accepted", "rejected"):
-            step = len(finding.frames) / _FRAMES_EACH
-            indices |= {finding.frames[int((number + 0.5) * step)].index for number in range(_FRAMES_EACH)}
+            own = [seen.index for seen in finding.frames if not seen.carried]
+            indices.update(own[int((number + 0.5) * len(own) / _FRAMES_EACH)] for number in range(_FRAMES_EACH) if own)
     return sorted(indices)
 
 
@@ -66,7 +66,7 @@ def _write_frame(case: Case, index: int, folder: Path, stem: str) -> str | None:
     footage, polygons, is_accepted = case.footage, list[np.ndarray](), False
     for finding in (finding for finding in case.findings if finding.counts):
         seen = next((seen for seen in finding.frames if seen.index == index), None)
-        if seen is None:
+        if seen is None or seen.carried:
             if min(abs(other.time_s - footage.times_s[index]) for other in finding.frames) < 1:
                 return None
         elif finding.review != "accepted":
