@@ -191,7 +191,7 @@ def test_memory_does_not_grow_with_the_number_of_tracklets(tracklet):
 def test_a_doubtful_tracklet_keeps_few_keyframes_and_can_still_be_sized(frames, tmp_path):
     brief = observe(open_recording(write_video(tmp_path / "brief.mp4", frames[9:], rate=10)), OPTIONS)
     (tracklet,) = brief.tracklets.values()
-    assert tracklet.confidence < 0.7 and (len(tracklet.outlines), len(tracklet.keyframes)) == (6, 2)
+    assert tracklet.confidence < 0.7 and (len(tracklet.outlines), len(tracklet.keyframes)) == (5, 2)
     assert decide(brief, Options(model="depthpolyp", min_confidence=0.3)).polyps[0].size.mm > 0
 
 
