@@ -22,6 +22,7 @@ from polypmeter.pipeline.options import MIN_CONFIDENCE, Options
 from polypmeter.pipeline.outlining import Given, OutlinedFrame
 from polypmeter.pipeline.sampling import FOLLOW_FPS, OUTLINE_FPS, Role, Sampler
 from polypmeter.results import Detection, Frame, Source
+from polypmeter.runtime.memory import release_freed_memory
 from polypmeter.tracking.scale_cues import ScaleCues
 
 Watch = Callable[[Frame, list[Detection]], None]
@@ -37,6 +38,8 @@ _FRAMES_A_STRETCH = 4
 def observe(recording: Recording, options: Options, watch: Watch | None = None) -> Observations:
     observer, depth = Observer(options, side_by_side=not recording.is_still), depth_maps(options, recording)
     recording.needed_fps = None if options.every_frame or depth else FOLLOW_FPS
+    if not recording.is_still:
+        release_freed_memory()
     one_pass = _Pass(recording, options, observer, depth, watch)
     with closing(read_ahead(one_pass.searched(), recording, _FRAMES_A_STRETCH)) as stretches:
         one_pass.follow(stretches)

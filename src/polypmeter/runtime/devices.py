@@ -53,6 +53,7 @@ def open_session(model: bytes, device: str, threads: int) -> tuple[Session, str]
         session = onnxruntime.InferenceSession(model, options, providers=providers)
         if providers[0] in session.get_providers():  # ONNX Runtime drops a provider that fails to start.
             session.disable_fallback()
+            session._model_bytes = None  # It keeps this copy of the file only to fall back with.
             return session, wanted
     if device == "auto":
         return open_session(model, "cpu", threads)

@@ -1,0 +1,10 @@
+"""Gives memory that has been freed back to the system."""
+
+import ctypes
+import platform
+
+
+def release_freed_memory() -> None:
+    """Opening the models leaves some 60 MB of it, which glibc keeps where no other thread can use it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
