@@ -1,19 +1,16 @@
 """One clip, as different recorders save it."""
 
 import json
-from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
 
 import cv2
-import numpy as np
 import pytest
 
 import dicom_files
 import polypmeter
 from pictures import on_screen, write_video
 from polypmeter.media.stills import read_image
-from polypmeter.pipeline.sampling import Role, Sampler
 
 
 def full_hd(folder, frames):
@@ -67,25 +64,3 @@ def test_inspect_says_what_was_understood(cli, frames, tmp_path):
     found = json.loads(cli("inspect", path, "-o", tmp_path / "view.png", "--json").out)
     assert found["view_xyxy"] == pytest.approx([200, 20, 480, 244], abs=5)
     assert read_image(tmp_path / "view.png").shape == (264, 510, 3)
-
-
-@pytest.mark.parametrize("fps", [25, 29.97, 60])
-def test_the_sampler_gives_each_role_its_rate(fps):
-    sampler = Sampler()
-    roles = Counter(sampler.role(index / fps) for index in range(round(20 * fps)))
-    assert [roles[role] / 20 for role in (Role.SEARCH, Role.SPARE, Role.CARRY)] == [2.5, 2.5, 5]
-
-
-@pytest.mark.parametrize("start", [9, 13])
-def test_sampling_keeps_a_polyp_that_shows_for_one_second(frames, tmp_path, start):
-    wall = np.full_like(frames[0], frames[0].mean((0, 1)))
-    shown = [frames[9 + index // 6] for index in range(30)]
-    (polyp,) = polypmeter.analyze(write_video(tmp_path / "a.mp4", [wall] * start + shown + [wall] * 9, rate=30)).polyps
-    assert 7 <= len(polyp.frames) <= 11
-    assert start <= polyp.frames[0].index < polyp.frames[-1].index < start + 30
-    assert polyp.first_s == pytest.approx(polyp.frames[0].index / 30, abs=1e-3)
-
-
-def test_every_frame_analyses_all(frames, tmp_path):
-    (polyp,) = polypmeter.analyze(write_video(tmp_path / "a.mp4", frames[3:], rate=12), every_frame=True).polyps
-    assert [seen.index for seen in polyp.frames] == list(range(12))

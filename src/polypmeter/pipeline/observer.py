@@ -22,7 +22,7 @@ from polypmeter.threads import threads
 from polypmeter.tracking.growing import GrowingTracklet
 from polypmeter.tracking.keyframes import Keyframe
 from polypmeter.tracking.motion import Motion, MotionEstimator
-from polypmeter.tracking.recutting import cut_to, without_spans
+from polypmeter.tracking.recutting import settled_in
 from polypmeter.tracking.selection import thinned
 from polypmeter.tracking.sightings import Sighting
 from polypmeter.tracking.tracker import Track, Tracker
@@ -150,8 +150,7 @@ class Observer:
 
     def _settle(self, tracklet: Tracklet, view: FieldOfView) -> Tracklet | None:
         """Early frames were analysed in a field of view that was found from few frames. Now the last one holds."""
-        in_body = without_spans(tracklet, self.looker.outside_s())
-        inside = in_body and cut_to(in_body, view)
+        inside = settled_in(tracklet, self.looker.outside_s(), view)
         if inside is None or not self._needs_confirming:
             return inside
         checked = confirmed(inside, self.segmenter, self._instruments, view)

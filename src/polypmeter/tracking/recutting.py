@@ -56,3 +56,9 @@ def part_inside(detection: Detection, view: FieldOfView) -> Detection | None:
         return detection
     parts = to_polygons(from_polygons(polygons, view.mask.shape) & view.mask)
     return replace(detection, polygons=tuple(part + view.origin_xy for part in parts)) if parts else None
+
+
+def settled_in(tracklet: Tracklet, outside_s: Sequence[tuple[float, float]], view: FieldOfView) -> Tracklet | None:
+    """What is left of it inside the body and the view."""
+    in_body = without_spans(tracklet, outside_s)
+    return in_body and cut_to(in_body, view)

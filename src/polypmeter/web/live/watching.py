@@ -21,7 +21,7 @@ from polypmeter.pipeline.observing import as_recorded
 from polypmeter.pipeline.options import Options
 from polypmeter.pipeline.running import RunningPolyps
 from polypmeter.reports.timeline import GAP_S, gaps_s
-from polypmeter.tracking.recutting import cut_to, without_spans
+from polypmeter.tracking.recutting import settled_in
 from polypmeter.tracking.tracklets import TrackletSpool
 from polypmeter.web.live.display import Display, Shown
 from polypmeter.web.live.frame_buffer import FrameBuffer
@@ -123,7 +123,6 @@ def _settled(observations: Observations, numbers: Sequence[int], view: FieldOfVi
     """With those tracklets alone, inside the body and the view."""
     tracklets = TrackletSpool()
     for number in numbers:
-        in_body = without_spans(observations.tracklets[number], observations.outside_s)
-        if view and in_body and (inside := cut_to(in_body, view)):
+        if view and (inside := settled_in(observations.tracklets[number], observations.outside_s, view)):
             tracklets.add(inside)
     return replace(observations, tracklets=tracklets)
