@@ -22,7 +22,6 @@ from polypmeter.cli.common import (
     Out,
     SizeModel,
     ViewBox,
-    complain,
     depth_with_unit,
     options_of,
     require_positive,
@@ -30,6 +29,7 @@ from polypmeter.cli.common import (
     tell,
 )
 from polypmeter.errors import UsageError, require_extra
+from polypmeter.progress import warn
 
 if TYPE_CHECKING:
     from polypmeter.batch.job import Job
@@ -164,16 +164,16 @@ def _listed(count: int, names: Sequence[str]) -> str:
 
 def _warn_of_passed_over(files: "PassedOver") -> None:
     remedy = "; --stills analyses those too" * (files.kind == "stills")
-    complain(f"passed over {files.kind}: {_listed(files.count, files.examples)}{remedy}")
+    warn(f"passed over {files.kind}: {_listed(files.count, files.examples)}{remedy}")
 
 
 def _warn_of_metadata(table: "Metadata", names: Sequence[str], discreet: bool) -> None:
     without_row = [name for name in names if name not in table.rows]
     for what, cells in (("rows that name no recording", table.spare), ("recordings without a row", without_row)):
         if cells:
-            complain(f"warning: --metadata: {what}: {_listed(len(cells), [] if discreet else cells)}")
+            warn(f"warning: --metadata: {what}: {_listed(len(cells), [] if discreet else cells)}")
     if table.untimed:
-        complain(f"warning: --metadata: rows whose caecum is no time: {_listed(len(table.untimed), table.untimed)}")
+        warn(f"warning: --metadata: rows whose caecum is no time: {_listed(len(table.untimed), table.untimed)}")
 
 
 def _warn_of_lost(requests: Sequence["Request"], jobs: Sequence["Job"], discreet: bool) -> bool:
@@ -182,7 +182,7 @@ def _warn_of_lost(requests: Sequence["Request"], jobs: Sequence["Job"], discreet
     lost = [request.item for request in requests if request.path not in paths]
     for item in lost:
         cause = item.problem or ("it cannot be read" if item.path.exists() else "no such file")
-        complain(f"{'an input' if discreet else item.path}: {cause}; the recordings that were there stay listed")
+        warn(f"{'an input' if discreet else item.path}: {cause}; the recordings that were there stay listed")
     return bool(lost)
 
 
@@ -193,6 +193,6 @@ def _warn_of_rows(tables: "Tables", names: Collection[str]) -> None:
     copies = [f"{row['recording']} of {row['copy_of']}" for row in rows if row.get("copy_of")]
     if copies:
         once = "their polyps count once, unless --metadata gives them to different patients or procedures"
-        complain(f"recordings that are a copy of another: {_listed(len(copies), copies)}; {once}")
+        warn(f"recordings that are a copy of another: {_listed(len(copies), copies)}; {once}")
     if empty := [str(row["recording"]) for row in rows if NOTHING_SEEN in str(row["problem"])]:
-        complain(f"warning: recordings in which {NOTHING_SEEN}: {_listed(len(empty), empty)}")
+        warn(f"warning: recordings in which {NOTHING_SEEN}: {_listed(len(empty), empty)}")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polypmeter.cli.common import ViewBox, complain, say, view_box
+from polypmeter.cli.common import ViewBox, say, view_box
 from polypmeter.errors import InputError, UsageError
-from polypmeter.progress import track
+from polypmeter.progress import track, warn
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,7 +36,7 @@ def lens(
     _write(out, fields)
     say(f"{out}: {fit.boards} boards, reprojection error {fit.error_px:.2f} px, focal length {fit.lens.fy:.1f} px")
     for warning in fit.warnings:
-        complain(f"warning: {warning}")
+        warn(f"warning: {warning}")
 
 
 @app.command()
@@ -64,7 +64,7 @@ def size(
     else:
         fitted = fit_calibration(results, table, name or (table.stem if table else "the review"))
     for note in fitted.notes:
-        complain(note)
+        warn(note)
     _write(out, fitted.calibration.model_dump() | {"errors": fitted.rows})
     caveat = "These errors are against sizes by instruments. This is no check against callipers.\n" * from_instruments
     say(f"{markdown(fitted.rows)}\n\n{caveat}Use it with --calibration {out}")

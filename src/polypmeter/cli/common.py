@@ -58,18 +58,13 @@ def say(line: str) -> None:
     print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def complain(problem: object) -> None:
-    """A problem, as one line on stderr."""
-    warn(problem)
-
-
 def tell(outcome: "Outcome", source: object, out: Path | None) -> None:
     """What became of a recording. `source` names it in a complaint."""
     entry = outcome.entry
     if entry.note:
-        complain(f"{source}: {entry.note}")
+        warn(f"{source}: {entry.note}")
     if entry.status != "complete":
-        complain(f"{source}: {'incomplete: ' * entry.has_result}{entry.problem}")
+        warn(f"{source}: {'incomplete: ' * entry.has_result}{entry.problem}")
     if outcome.polyps is not None:
         count = len(outcome.polyps)
         where = f"; see {out / entry.name / 'report.html'}" if out else ""

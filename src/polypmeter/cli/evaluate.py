@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polypmeter.cli.common import CalibrationFile, MaskValue, Out, SizeModel, complain, require_positive, say
+from polypmeter.cli.common import CalibrationFile, MaskValue, Out, SizeModel, require_positive, say
 from polypmeter.errors import InputError, UsageError
+from polypmeter.progress import warn
 
 if TYPE_CHECKING:
     from polypmeter.pipeline.options import Options
@@ -159,7 +160,7 @@ def _evaluate_procedures(data: Path, out: Path, procedures: Sequence["LabelledPr
 
     scores, problems = score_procedures(procedures, options, out)
     for problem in problems:
-        complain(problem)
+        warn(problem)
     if scores:
         footage = sorted({score.truth.footage for score in scores.values()})
         about = {

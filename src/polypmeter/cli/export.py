@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polypmeter.cli.common import Out, complain, require_training, say
+from polypmeter.cli.common import Out, require_training, say
 from polypmeter.errors import UsageError, require_extra
+from polypmeter.progress import warn
 
 if TYPE_CHECKING:
     from polypmeter.research.training.conversion import Converter
@@ -85,5 +86,5 @@ def _convert(converter: "Converter", stem: Path, samples: Path, record: "Record"
             say(f"{made.path}: run, and within {made.difference:.1e} of the source model")
         else:
             is_sound = False
-            complain(f"{made.path}: do not use it; it differs from the source model by {made.difference:.3f}")
+            warn(f"{made.path}: do not use it; it differs from the source model by {made.difference:.3f}")
     return is_sound

@@ -10,12 +10,12 @@ from polypmeter.cli.common import (
     MaskValue,
     Out,
     TrainingDevice,
-    complain,
     require_positive,
     require_training,
     say,
 )
 from polypmeter.errors import UsageError
+from polypmeter.progress import warn
 
 
 def finetune(
@@ -47,4 +47,4 @@ def finetune(
     for line in (*verdict.lines, verdict.conclusion, str(out / "model.onnx")):
         say(line)
     if verdict.is_worse:
-        complain(f"warning: on the held-out images, {out / 'model.onnx'} is worse than {model} in some score")
+        warn(f"warning: on the held-out images, {out / 'model.onnx'} is worse than {model} in some score")

@@ -19,13 +19,13 @@ from polypmeter.cli.common import (
     Port,
     SizeModel,
     ViewBox,
-    complain,
     options_of,
     require_positive,
     say,
     tell,
 )
 from polypmeter.cli.pages import show, until_interrupted
+from polypmeter.progress import warn
 
 
 def live(
@@ -76,5 +76,5 @@ def live(
     analysed = f"{len(watch.delays_ms)} of {len(watch.delays_ms) + watch.dropped_frames} frames analysed"
     say(f"Delay from frame to outline: median {median_ms:.0f} ms, 95th percentile {p95_ms:.0f} ms; {analysed}")
     if recorder and recorder.missed:
-        complain(f"warning: {recorder.missed} more frames came too fast to be recorded, and were not analysed either")
+        warn(f"warning: {recorder.missed} more frames came too fast to be recorded, and were not analysed either")
     raise typer.Exit(int(outcome.entry.status != "complete" or bool(outcome.entry.note)))

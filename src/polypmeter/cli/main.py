@@ -26,8 +26,8 @@ from polypmeter.cli import (
     train,
     wrap,
 )
-from polypmeter.cli.common import complain
 from polypmeter.errors import PolypmeterError, UsageError
+from polypmeter.progress import warn
 
 # Pretty tracebacks can show local variables, and those can hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -73,5 +73,5 @@ def main() -> None:
     try:
         app(prog_name="polypmeter")
     except (PolypmeterError, OSError) as error:
-        complain(error)
+        warn(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -17,14 +17,13 @@ from polypmeter.cli.common import (
     Model,
     SizeModel,
     Stills,
-    complain,
     depth_with_unit,
     numbers,
     require_positive,
     say,
 )
 from polypmeter.errors import InputError, UsageError
-from polypmeter.progress import track
+from polypmeter.progress import track, warn
 
 
 def measure(
@@ -101,12 +100,12 @@ def measure(
                 instrument_mm=instrument_mm,
             )
         except InputError as error:
-            complain(error)
+            warn(error)
             failed = True
             continue
         if instrument and polyps and not any(polyp.size and polyp.size.ruler for polyp in polyps):
             why = "its instrument's mask shows no tube with two sides" if sheaths else "no sheath was found at a polyp"
-            complain(f"warning: {item.name}: {why}, so the scale is learned")
+            warn(f"warning: {item.name}: {why}, so the scale is learned")
         if as_json:
             sizes = [
                 {"size": StoredSize.of(p.size).model_dump()} if p.size else {"size": None, "reason": p.reason}

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from polypmeter.cli.common import Browser, KeyFile, Port, ToleranceS, complain, say
+from polypmeter.cli.common import Browser, KeyFile, Port, ToleranceS, say
 from polypmeter.cli.pages import show, until_interrupted
 from polypmeter.errors import UsageError
+from polypmeter.progress import warn
 
 
 def review(
@@ -56,7 +57,7 @@ def review(
     if export_outlines:
         count, problems = outlines.export_outlines(session, export_outlines)
         for problem in problems:
-            complain(problem)
+            warn(problem)
         say(f"{export_outlines}: {count} frame{'s' * (count != 1)} with a drawn outline")
         raise typer.Exit(int(bool(problems)))
     uploads = Uploads(session.batch, session.batch.uploads_folder)

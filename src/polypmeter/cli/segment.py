@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from polypmeter.cli.common import AllInside, Device, Model, Out, Stills, complain, say
+from polypmeter.cli.common import AllInside, Device, Model, Out, Stills, say
 from polypmeter.errors import InputError, UsageError
-from polypmeter.progress import track
+from polypmeter.progress import track, warn
 
 
 def segment(
@@ -33,7 +33,7 @@ def segment(
                 raise InputError(item.path, "its output would overwrite it; give another output folder")
             result = stills.segment(item.checked(), model=model, device=device, quick=quick, all_inside=all_inside)
         except InputError as error:
-            complain(error)
+            warn(error)
             continue
         if result.is_outside:
             say(f"{item.name}: from outside the body, so its mask is empty; if that is wrong, give --all-inside")

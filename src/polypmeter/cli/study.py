@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from polypmeter.cli.common import KeyFile, Out, ToleranceS, complain, say
+from polypmeter.cli.common import KeyFile, Out, ToleranceS, say
 from polypmeter.errors import UsageError
+from polypmeter.progress import warn
 
 
 def study(
@@ -40,7 +41,7 @@ def study(
         raise UsageError("nothing was typed in review to set beside our sizes; give the reports with --reported TABLE")
     write_study(out, done)
     for note in done.notes:
-        complain(note.told())
+        warn(note.told())
     for line in (*findings(done), scale_words(done, "polypmeter")):
         say(line.replace("\u2212", "-"))
     say(f"See {out / PAGE_FILE}")
