@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from polypmeter.errors import PolypmeterError, UsageError
-from polypmeter.progress import console, track
+from polypmeter.progress import console, track, warn
 from polypmeter.research.training.checkpoints import Stateful, resume, save_checkpoint
 from polypmeter.research.training.optimiser import build_optimiser, rate_share
 from polypmeter.research.training.recipe import Recipe
@@ -154,7 +154,7 @@ def _warn_if_worse(at_start: dict[str, float], at_end: dict[str, float]) -> None
         if (at_end[name] - before) * (1 if name.endswith(_LOWER_IS_BETTER) else -1) > _NOTICEABLE
     ]
     if worse:
-        console.print(f"polypmeter: warning: the model scores worse than the one it started from: {'; '.join(worse)}")
+        warn(f"warning: the model scores worse than the one it started from: {'; '.join(worse)}")
 
 
 def _listed(values: dict[str, float]) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from polypmeter.batch.manifest import BatchManifest
 from polypmeter.errors import InputError, PolypmeterError
 from polypmeter.media.recording import Recording
-from polypmeter.progress import console
+from polypmeter.progress import warn
 from polypmeter.reports.publishing import Publisher
 from polypmeter.store.files import lock
 from polypmeter.store.manifest import MANIFEST_FILE, Entry, read_manifest
@@ -135,7 +135,7 @@ class ReviewSession:
             except Exception as error:  # Nobody waits for this thread, so whatever fails must be told here.
                 cause = getattr(error, "cause", None) or error_words(error)
                 self.behind[name] = f"The review is saved, but not yet in {name or 'the tables'}: {cause}"
-                console.print(f"polypmeter: {self.behind[name]}")
+                warn(self.behind[name])
 
     def _write_tables(self) -> None:
         began, used_s = time.monotonic(), time.thread_time()

@@ -10,7 +10,7 @@ from polypmeter.batch.manifest import BatchManifest
 from polypmeter.errors import InputError, PolypmeterError
 from polypmeter.media.masks import from_polygons
 from polypmeter.media.stills import write_image
-from polypmeter.progress import console, track
+from polypmeter.progress import track, warn
 from polypmeter.reports.csv_files import Row, write_csv
 from polypmeter.store.files import digest
 from polypmeter.store.findings import Finding
@@ -42,7 +42,7 @@ def write_reviewed(out: Path, key: Path | None, folder: Path) -> None:
                 if image := _write_frame(case, index, folder, f"{sequence}-{index:06d}"):
                     rows.append({"image": image, "sequence": sequence, "patient": patient, "recording": name})
         except PolypmeterError as error:
-            console.print(f"polypmeter: warning: {name} is left out: {error}")
+            warn(f"warning: {name} is left out: {error}")
     if not rows:
         raise InputError(out, "it has no reviewed frame to learn from; accept, reject or draw with `polypmeter review`")
     write_csv(folder / "sequences.csv", list(rows[0]), rows)
