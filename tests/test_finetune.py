@@ -211,5 +211,8 @@ def test_shipped_recipes_run_by_name_from_anywhere(cli, tmp_path, monkeypatch):
     assert "give a TOML file, or one of accurate" in cli("train", "papre", "-o", "run").err
     with pytest.raises(UsageError, match="No such file"):
         read_recipe(Path("paper.toml"))
-    with pytest.raises(UsageError, match=r"first run `polypmeter train mpse-classes -o runs.mpse-classes`"):
-        load_weights(Path(read_recipe(Path("mpse")).start_from))
+    with pytest.raises(UsageError, match=r"first run `polypmeter train mpse-warmup -o runs.mpse-warmup`"):
+        load_weights(Path(read_recipe(Path("kvasir-folds")).start_from))
+    for name in ("accurate", "depthpolyp", "mpse"):
+        with pytest.raises(UsageError, match=rf"`git show aa647e3:weights/{name}\.safetensors`"):
+            load_weights(Path(read_recipe(Path(name)).start_from))
