@@ -233,6 +233,22 @@ def test_the_command_writes_one_page_with_tables_and_figures(cli, tmp_path):
     assert column(tmp_path / "study/matches.csv", "endoscopist")[0] == "'=Dr $A$"
 
 
+def test_a_second_run_keeps_what_the_user_changed_and_nothing_else(cli, tmp_path):
+    out, study = write_batch(tmp_path / "out", {"a": [Planted(8)], "b": [Planted(4)]}), tmp_path / "study"
+    arguments = "study", out, "--reported", table(tmp_path, "recording,size_mm\na,5\nb,5"), "-o", study
+    assert cli(*arguments).status == 0
+    figure = min((study / "figures").glob("*.svg"))
+    written = {path: path.read_bytes() for path in (study / "matches.csv", figure)}
+    for path, content in written.items():
+        path.write_bytes(content + b"ask the pathologist")
+    done = cli(*arguments)
+    kept = study / "matches.kept.csv", study / "figures.kept" / figure.name
+    assert {path for path in study.rglob("*") if path.is_file() and ".kept" in str(path)} == set(kept)
+    assert [path.read_bytes() for path in kept] == [content + b"ask the pathologist" for content in written.values()]
+    assert {path: path.read_bytes() for path in written} == written
+    assert (done.status, done.err.count("kept as")) == (0, 2)
+
+
 def test_wrong_calls_write_over_nothing(cli, tmp_path):
     out = write_batch(tmp_path / "out", {"a": [Planted(8)]})
     reported = table(tmp_path, "recording,size_mm\na,5").rename(tmp_path / "matches.csv")
@@ -266,7 +282,7 @@ def test_a_pseudonymized_study_holds_nothing_that_the_table_names(cli, tmp_path)
     assert done.status == 0
     assert "2 matched" in done.out
     assert "“mrs”" in done.err
-    files = [file for file in (tmp_path / "study").rglob("*.*") if file.suffix != ".pdf"]
+    files = [file for file in (tmp_path / "study").rglob("*.*") if file.is_file() and file.suffix != ".pdf"]
     texts = [file.name + file.read_text("utf-8") for file in files]
     texts += [base64.b64decode(one).decode() for one in re.findall(r"base64,([\w+/=]+)", "".join(texts))]
     assert not re.search("secret|mrs ", re.sub(r"base64,[\w+/=]+", "", "".join(texts)), re.IGNORECASE)

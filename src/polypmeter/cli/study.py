@@ -39,7 +39,7 @@ def study(
     done = Study.of(gather_cohort(found, table, tolerance_s))
     if not table and not done.comparisons and not done.verdicts and not done.surveillances:
         raise UsageError("nothing was typed in review to set beside our sizes; give the reports with --reported TABLE")
-    write_study(out, done)
+    write_study(out, done, warn)
     for note in done.notes:
         warn(note.told())
     for line in (*findings(done), scale_words(done, "polypmeter")):
