@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -80,12 +81,27 @@ def test_training_learns_resumes_exactly_and_writes_a_model_that_runs(cli, home)
     assert "another schedule" in refused.err
 
 
-def test_two_processes_train_together_and_resume_exactly(cli, home):
-    def launch(folder, *options):
-        launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
-        train = "-m", "polypmeter", "train", home / "segmenter.toml", "--data", home, "-o", home / folder
-        subprocess.run([*launcher, "--master-port=29613", *train, *options], check=True, timeout=300)
+def launch_two(home, folder, *options, program=("-m", "polypmeter")):
+    launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
+    train = "train", home / "segmenter.toml", "--data", home, "-o", home / folder
+    subprocess.run([*launcher, "--master-port=29613", *program, *train, *options], check=True, timeout=300)
 
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_thread_of_the_process_group_is_left_to_abort_the_exit(home):
+    (home / "threads.py").write_text(
+        "from pathlib import Path\n"
+        "from polypmeter.cli.main import app\n"
+        "app(standalone_mode=False)\n"
+        "names = [path.read_text() for path in Path('/proc/self/task').glob('*/comm')]\n"
+        "assert not [name for name in names if 'gloo' in name], names\n"
+    )
+    launch_two(home, "threads", "--stop-at-step", "1", program=[home / "threads.py"])
+    assert (home / "threads/checkpoint.pt").exists()
+
+
+def test_two_processes_train_together_and_resume_exactly(cli, home):
+    launch = partial(launch_two, home)
     launch("two", "--stop-at-step", "4")
     launch("two-parts", "--stop-at-step", "2")
     launch("two-parts", "--stop-at-step", "4")

@@ -1,5 +1,6 @@
 """From a recipe to a model file."""
 
+import importlib
 import os
 from collections.abc import Callable
 from functools import partial
@@ -78,7 +79,12 @@ def fit(
     """The network is the averaged one, on the CPU, and only in the main process of a finished run."""
     training_device(device)
     # Under a launcher, accelerate joins processes without a GPU only if it is told that they are on the CPU.
-    on_cpus = device == "cpu" or ("WORLD_SIZE" in os.environ and not torch.cuda.is_available())
+    launched = "WORLD_SIZE" in os.environ
+    on_cpus = device == "cpu" or (launched and not torch.cuda.is_available())
+    if launched:
+        # The process group's threads can abort Python's exit, and they end only when nothing refers to the group.
+        # Imported once it exists, this module would keep it for good, as a default argument.
+        importlib.import_module("torch.distributed.nn")
     accelerator = Accelerator(cpu=on_cpus, log_with="tensorboard", project_dir=folder)
     try:
         torch.manual_seed(recipe.seed)
@@ -87,9 +93,13 @@ def fit(
         run = Run(recipe, task, accelerator, folder)
         accelerator.init_trackers("tensorboard")
         run.fit(stop_at_step, workers, scored)
+        network = run.network().cpu() if run.step >= run.steps and accelerator.is_main_process else None
+        del run  # Its wrapper of the network refers to the group too.
+        if launched:
+            accelerator.free_memory()
     finally:
         accelerator.end_training()
-    return task, run.network().cpu() if run.step >= run.steps and accelerator.is_main_process else None
+    return task, network
 
 
 def _warn_of_encoder_rate(recipe: Recipe) -> None:
