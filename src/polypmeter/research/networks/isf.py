@@ -19,4 +19,4 @@ class InterleavedShuffleFusion(nn.Module):
         shuffled = x.permute(0, 2, 3, 1).unflatten(3, (self.groups, -1)).transpose(3, 4).flatten(3).permute(0, 3, 1, 2)
         refined = self.bn(self.dw(shuffled)).relu_()
         scale = self.group_scale[:, None].expand(-1, x.shape[1] // self.groups).reshape(1, -1, 1, 1)
-        return x + scale * refined
+        return x + scale.to(x.dtype) * refined  # Under bfloat16, a float32 scale would widen the whole map.
