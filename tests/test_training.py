@@ -81,6 +81,19 @@ def test_training_learns_resumes_exactly_and_writes_a_model_that_runs(cli, home)
     assert "another schedule" in refused.err
 
 
+def test_muon_takes_the_encoders_matrices_and_resumes_exactly(cli, home):
+    (home / "muon.toml").write_text(SEGMENTER.replace("steps = 24,", "steps = 24, muon = true,"))
+    command = "train", home / "muon.toml", "--data", home, "-o"
+    for folder, step in (("muon", 4), ("muon-parts", 2), ("muon-parts", 4)):
+        assert cli(*command, home / folder, "--stop-at-step", step).status == 0
+    whole = state(home / "muon")
+    torch.testing.assert_close(state(home / "muon-parts")["objective"], whole["objective"], atol=0, rtol=0)
+    shapes = [tuple(own["momentum_buffer"].shape) for own in whole["muon"]["state"].values()]
+    assert shapes == [(192, 64), (64, 64), (256, 64), (64, 256), (256, 64), (256, 64)]  # The block, and two taps.
+    assert (256, 64) not in [own["exp_avg"].shape for own in whole["optimiser"]["state"].values()]
+    assert [group["lr"] for group in whole["muon"]["param_groups"]] == [whole["optimiser"]["param_groups"][0]["lr"]]
+
+
 def launch_two(home, folder, *options, program=("-m", "polypmeter")):
     launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
     train = "train", home / "segmenter.toml", "--data", home, "-o", home / folder

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 from polypmeter.errors import PolypmeterError, UsageError
 from polypmeter.progress import console, track, warn
 from polypmeter.research.training.checkpoints import Stateful, resume, save_checkpoint
-from polypmeter.research.training.optimiser import build_optimiser, rate_share
+from polypmeter.research.training.optimiser import build_optimisers, rate_share
 from polypmeter.research.training.recipe import Recipe
 from polypmeter.research.training.sampling import draw_order
 from polypmeter.research.training.task import Task
@@ -52,19 +52,15 @@ class Run:
         self._batches = _Batches(task, order[:, process::processes], recipe.seed, process)
 
         task.objective.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        optimiser = build_optimiser(task.objective, schedule)
+        optimisers = build_optimisers(task.objective, schedule)
         self.average: Network = copy.deepcopy(task.network).eval()
         self._start = copy.deepcopy(self.average) if recipe.start_from else None
         self._checkpoint = folder / "checkpoint.pt"
-        self._parts: dict[str, Stateful] = {
-            "objective": task.objective,
-            "average": self.average,
-            "optimiser": optimiser,
-        }
+        self._parts: dict[str, Stateful] = {"objective": task.objective, "average": self.average, **optimisers}
         self.step = resume(self._checkpoint, recipe, self._parts)
         if self.step > self.steps:
             raise UsageError(f"{self._checkpoint} is at step {self.step}, past end_at_step; give another output folder")
-        self._objective, self._optimiser = accelerator.prepare(task.objective, optimiser)
+        self._objective, *self._optimisers = accelerator.prepare(task.objective, *optimisers.values())
 
     def network(self) -> Network:
         """The average, taken the recipe's `start_share` of the way back to where it started."""
@@ -116,8 +112,6 @@ class Run:
 
     def _learn(self, batch: dict[str, Tensor]) -> dict[str, float]:
         schedule = self.recipe.schedule
-        for group in self._optimiser.param_groups:
-            group["lr"] = group["peak_lr"] * rate_share(self.step, self._scheduled_steps, schedule)
         self._objective.train()
         if schedule.frozen_norms:
             freeze_norms(self._objective)
@@ -128,8 +122,11 @@ class Run:
         self.accelerator.backward(losses["total"])
         if schedule.clip_norm:
             self.accelerator.clip_grad_norm_(self._objective.parameters(), schedule.clip_norm)
-        self._optimiser.step()
-        self._optimiser.zero_grad()
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak_lr"] * rate_share(self.step, self._scheduled_steps, schedule)
+            optimiser.step()
+            optimiser.zero_grad()
         self.step += 1
         _move_towards(self.average, self.task.network, 1 / min(schedule.averaging_steps, 1 + self.step // 8))
         return {name: value.item() for name, value in losses.items()}

@@ -55,6 +55,7 @@ class Schedule(_Section):
     clip_norm: PositiveFloat | None = None
     averaging_steps: PositiveInt = 1
     bfloat16: bool = False
+    muon: bool = False
     tune_every_steps: PositiveInt | None = None
 
     @model_validator(mode="after")

@@ -25,7 +25,7 @@ from polypmeter.research.training.finetuning.reviewed import write_reviewed
 from polypmeter.research.training.finetuning.split import read_patients, split
 from polypmeter.research.training.finetuning.verdict import Verdict, judge
 from polypmeter.research.training.locations import weights_path
-from polypmeter.research.training.optimiser import build_optimiser
+from polypmeter.research.training.optimiser import build_optimisers
 from polypmeter.research.training.recipe import SegmentationRecipe, read_recipe
 from polypmeter.research.training.segmentation import SegmentationTask
 from polypmeter.research.training.shipping import TRAINABLE
@@ -193,13 +193,14 @@ def _recipe_text(request: Request, folder: Path, steps: int) -> str:
 def _step_s(task: SegmentationTask, recipe: SegmentationRecipe, device: torch.device) -> float:
     """How long a step takes here, tried on a copy. The first is slower, and does not count."""
     objective = copy.deepcopy(task.objective).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser, rng = build_optimiser(objective.train(), recipe.schedule), np.random.default_rng(0)
+    optimisers, rng = build_optimisers(objective.train(), recipe.schedule), np.random.default_rng(0)
     times_s = []
     for _ in range(3):
         times_s.append(time.monotonic())
         indices = rng.integers(sum(task.counts), size=_BATCH).tolist()
         total = objective(send_to_device(task.batch(indices, rng), device))["total"]
         total.backward()
-        optimiser.step()
+        for optimiser in optimisers.values():
+            optimiser.step()
         total.item()
     return (time.monotonic() - times_s[1]) / 2
