@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pydicom
@@ -15,6 +16,7 @@ from polypmeter.media.opening import open_recording
 from polypmeter.media.stills import read_image, write_image
 from polypmeter.pipeline.options import Options
 from polypmeter.pipeline.screen import ScreenWatcher
+from polypmeter.reports.drawing import draw_outline
 from screens import BORDERS, Screen
 from traces import NAMES, pictures_in, put_back, trace
 
@@ -62,7 +64,9 @@ def analysed(cli, tmp_path):
 
 def traces_in_outputs(analysed, pair, **how):
     """By the kind of file, for those that hold a picture."""
-    one, other = (pictures_in(analysed(screens, **how)[0], screens[0].shape) for screens in pair)
+    # The overlay's size label is lettering too: a pixel's shift of it over the name's place would pass for a trace.
+    with patch("polypmeter.reports.frames.draw_outline", lambda rgb, polygons, _label: draw_outline(rgb, polygons)):
+        one, other = (pictures_in(analysed(screens, **how)[0], screens[0].shape) for screens in pair)
     # The name has one place on a card, and others on the rest.
     written = [(pair[0][index], pair[1][index]) for index in {0, len(pair[0]) // 2, len(pair[0]) - 1}]
     return {
