@@ -1,5 +1,7 @@
 """Nothing from outside the body is a polyp, and the time there is told."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -77,7 +79,8 @@ def test_a_lens_against_the_wall_is_inside(colour):
 
 
 def test_real_photographs_give_no_polyp(shared):
-    held_out = photographs(shared / "data/outside-the-body", for_tuning=True)[::8]
+    kinds = photographs(shared / "data/outside-the-body", for_tuning=True)
+    held_out = [path for paths in kinds.values() for path in paths[::8]]
     assert len(held_out) > 10
     assert [path.name for path in held_out if polypmeter.measure(path)] == []
 
@@ -97,5 +100,28 @@ def spans(probabilities, fps=5):
 
 
 def test_one_doubtful_frame_makes_no_span_and_breaks_none():
-    assert spans([1] * 10 + [0.2] + [1] * 10) == []
+    assert spans([1] * 10 + [0.1] + [1] * 10) == []
     assert spans([1] * 10 + [0.01] * 10 + [0.9] + [0.01] * 9 + [1] * 10) == [(2, 6)]
+
+
+def test_a_span_that_no_change_of_colour_announced_starts_just_after_the_last_frame_known_inside():
+    answers = iter([1, 1, 0.01, 0.01, 0.01])
+    watcher = OutsideWatcher(SimpleNamespace(inside=lambda rgb: next(answers)), guards_privacy=False)
+    for index in range(17):
+        watcher.is_outside(Frame(index, index / 5, np.zeros((32, 32, 3), np.uint8)), FieldOfView.from_box((0, 0, 9, 9)))
+    assert watcher.spans(3.4) == ((1.1, 3.4),)
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "guards_privacy", "skipped"),
+    [
+        ([1, 0.1, 0.1, 1], False, [0, 0, 0, 0]),
+        ([1, 0.1, 0.1, 1], True, [0, 1, 1, 0]),
+        ([1, 0, 0, 1], False, [0, 1, 1, 0]),
+        ([0.1, 1], False, [1, 0]),
+    ],
+)
+def test_a_frame_in_doubt_is_searched_unless_privacy_is_at_stake(probabilities, guards_privacy, skipped):
+    watcher, view = OutsideWatcher(Told(), guards_privacy), FieldOfView.from_box((0, 0, 32, 32))
+    shown = [np.full((32, 32, 3), round(255 * inside), np.uint8) for inside in probabilities]
+    assert [watcher.is_outside(Frame(index, index, rgb), view) for index, rgb in enumerate(shown)] == skipped

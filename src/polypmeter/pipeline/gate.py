@@ -35,7 +35,7 @@ class FrameGate:
     """Serves one recording. It knows nothing of polyps, so it may run ahead of tracking."""
 
     def __init__(self, options: Options, recogniser: Recogniser) -> None:
-        self.screen, self._outside = ScreenWatcher(options), OutsideWatcher(recogniser)
+        self.screen, self._outside = ScreenWatcher(options), OutsideWatcher(recogniser, options.pseudonymized)
         self._all_inside = options.all_inside
         self._shape: tuple[int, ...] = (0, 0, 3)
         self.times_s: list[float] = []

@@ -11,11 +11,13 @@ from polypmeter.detection.recogniser import Recogniser
 from polypmeter.results import Frame
 
 Span = tuple[float, float]
+_Moment = tuple[int, float]
+"""A frame's index and time."""
 
-_ASK_EVERY_S = 0.5
+_ASK_EVERY_S, _ASK_WHEN_SURE_S, _SURELY_INSIDE = 0.5, 0.99, 0.99
 _CHANGED_LEVELS = 16
 # Probabilities of being inside. Between the two, a frame is where the one before it was.
-_LEAVES, _ENTERS = 0.3, 0.6
+LEAVES, _ENTERS = 0.2, 0.6
 _SHORTEST_INSIDE_S = 1.0
 _LEAST_EVIDENCE = 6.0  # Log odds, summed over a span: one doubtful frame does not make one.
 _MILLISECOND = 1e-3
@@ -23,7 +25,7 @@ _MILLISECOND = 1e-3
 
 def is_outside(rgb: np.ndarray, view: FieldOfView) -> bool:
     """For a still."""
-    return Recogniser().inside(view.cut_out_reduced(rgb)) < _LEAVES
+    return Recogniser().inside(view.cut_out_reduced(rgb)) < LEAVES
 
 
 @dataclass
@@ -34,26 +36,36 @@ class _Run:
 
 
 class OutsideWatcher:
-    """The recogniser is asked twice a second, and whenever the picture's colours have changed."""
+    """The recogniser is asked twice a second, and whenever the picture's colours have changed.
 
-    def __init__(self, recogniser: Recogniser) -> None:
-        self._recogniser = recogniser
+    Unless it `guards_privacy`, it asks half as often while it is sure of being inside, and lets a frame through that
+    is only in doubt, since that may be a lesion at the lens. If `spans` comes to hold such a frame, its outlines go.
+    """
+
+    def __init__(self, recogniser: Recogniser, guards_privacy: bool = True, leaves: float = LEAVES) -> None:
+        self._recogniser, self._guards_privacy, self._leaves = recogniser, guards_privacy, leaves
         self._runs: list[_Run] = []
         self._is_outside = False
-        self._previous: tuple[int, float] | None = None
-        self._asked_s, self._asked_colours = -math.inf, np.zeros(0)
+        self._previous: _Moment | None = None
+        self._asked: _Moment | None = None
+        self._due_s, self._asked_colours = -math.inf, np.zeros(0)
         self._start_s = math.inf
 
     def is_outside(self, frame: Frame, view: FieldOfView | None) -> bool:
         """Takes every analysed frame, with the field of view that has been found so far."""
         self._start_s = min(self._start_s, frame.time_s)
         colours = _colours(view.crop(frame.rgb) if view else frame.rgb)
-        is_due = frame.time_s - self._asked_s >= _ASK_EVERY_S
-        if is_due or np.abs(colours - self._asked_colours).mean() > _CHANGED_LEVELS:
-            self._asked_s, self._asked_colours = frame.time_s, colours
-            self._take(frame, self._recogniser.inside((view or find_view(frame.rgb)).cut_out_reduced(frame.rgb)))
+        has_changed = self._asked_colours.size and np.abs(colours - self._asked_colours).mean() > _CHANGED_LEVELS
+        if has_changed or frame.time_s >= self._due_s:
+            inside = self._recogniser.inside((view or find_view(frame.rgb)).cut_out_reduced(frame.rgb))
+            self._take(frame, inside, self._previous if has_changed else self._asked)
+            self._asked, self._asked_colours = (frame.index, frame.time_s), colours
+            may_wait = inside >= _SURELY_INSIDE and not self._guards_privacy
+            self._due_s = frame.time_s + (_ASK_WHEN_SURE_S if may_wait else _ASK_EVERY_S)
         self._previous = frame.index, frame.time_s
-        return self._is_outside
+        if self._guards_privacy or not self._is_outside:
+            return self._is_outside
+        return self._is_sure(self._runs[-1]) or self._runs[-1].first_s == self._start_s
 
     def spans(self, end_s: float) -> tuple[Span, ...]:
         """So far. A moment between two spans belongs to them: nobody enters the body for less than a second."""
@@ -73,24 +85,25 @@ class OutsideWatcher:
     def _is_sure(*runs: _Run) -> bool:
         return sum(run.evidence for run in runs) >= _LEAST_EVIDENCE
 
-    def _take(self, frame: Frame, inside: float) -> None:
+    def _take(self, frame: Frame, inside: float, last_inside: _Moment | None) -> None:
         was_outside = self._is_outside
-        self._is_outside = inside < (_ENTERS if was_outside else _LEAVES)
+        self._is_outside = inside < (_ENTERS if was_outside else self._leaves)
         if self._is_outside and not was_outside:
-            self._runs.append(_Run(self._after_previous_s(frame)))
+            self._runs.append(_Run(_just_after_s(last_inside, frame)))
         elif was_outside and not self._is_outside:
             self._runs[-1].last_s = frame.time_s - _MILLISECOND
         if self._is_outside:
             self._runs[-1].evidence += max(0.0, math.log((1 - inside) / max(inside, 1e-9)))
 
-    def _after_previous_s(self, frame: Frame) -> float:
-        """Frames that were passed over since the last one inside may be outside already."""
-        if self._previous is None:
-            return frame.time_s
-        index, time_s = self._previous
-        if frame.index - index <= 1:
-            return frame.time_s
-        return time_s + (frame.time_s - time_s) / (frame.index - index) / 2
+
+def _just_after_s(last_inside: _Moment | None, frame: Frame) -> float:
+    """Frames that were passed over since the last one that is known to be inside may be outside already."""
+    if last_inside is None:
+        return frame.time_s
+    index, time_s = last_inside
+    if frame.index - index <= 1:
+        return frame.time_s
+    return time_s + (frame.time_s - time_s) / (frame.index - index) / 2
 
 
 def _colours(rgb: np.ndarray) -> np.ndarray:

@@ -99,7 +99,9 @@ def write_overlay(analysis: Analysis, recording: Recording, path: Path) -> None:
     shown: list[tuple[Polyp, Detection]] = []
     hold_s = 0 if analysis.settings.every_frame else HOLD_S
     # Analysis passes over most frames, and a card or a face between two that it took must not get out.
-    watcher = OutsideWatcher(Recogniser()) if analysis.blanking and not analysis.settings.all_inside else None
+    is_watched = analysis.blanking and not analysis.settings.all_inside
+    # A black frame here hides no polyp from the tables, so any doubt is enough.
+    watcher = OutsideWatcher(Recogniser(), leaves=0.5) if is_watched else None
     with replacing(path) as partial, VideoWriter(partial, recording.fps) as video:
         for frame in recording:
             view = views.at(frame.time_s)

@@ -1,7 +1,7 @@
 """From a recogniser's recipe to its model file. Nearly all the time goes into features, which the folder keeps."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +9,13 @@ import torch
 from scipy.special import expit
 
 from polypmeter.parameters import DEFAULTS
+from polypmeter.pipeline.outside import LEAVES
 from polypmeter.progress import console, track
 from polypmeter.research.networks.recogniser import RecogniserNetwork
 from polypmeter.research.training.export import count_macs, export_model
 from polypmeter.research.training.recipe import Export, RecogniserRecipe
 from polypmeter.research.training.recogniser_data import (
+    INSIDE,
     Features,
     Sample,
     features_of,
@@ -23,6 +25,7 @@ from polypmeter.research.training.recogniser_data import (
     scene_samples,
     simulated_samples,
     textures_of,
+    unchanged_samples,
 )
 from polypmeter.research.training.recogniser_heads import Linear, fit_appearance, fit_inside, together
 from polypmeter.research.training.weights import pretrained_tensors
@@ -30,6 +33,7 @@ from polypmeter.runtime.records import RecogniserRecord
 from polypmeter.tracking.likeness import unit
 
 _TUNING_SCENES_SHARE = 0.2
+_FEATURES_FORMAT = 2
 
 
 def train_recogniser(recipe: RecogniserRecipe, data: Path, folder: Path) -> Path:
@@ -54,6 +58,8 @@ def train_recogniser(recipe: RecogniserRecipe, data: Path, folder: Path) -> Path
     held_out_scenes = features(
         "scenes-tune", scene_samples(recipe.tune, data, held_out_outside, held_out_count, size_px, rngs[1])
     )
+    every_photograph = {kind: outside[kind] + held_out_outside[kind] for kind in outside}
+    unchanged = features("unchanged", unchanged_samples(recipe.tune, data, every_photograph, size_px))
     polyps = features("polyps-train", polyp_samples(recipe.train, data, size_px, rngs[2]))
     held_out_polyps = features("polyps-tune", polyp_samples(recipe.tune, data, size_px, rngs[3]))
     if recipe.simulated_patients:
@@ -64,7 +70,13 @@ def train_recogniser(recipe: RecogniserRecipe, data: Path, folder: Path) -> Path
     inside, appearance = fit_inside(scenes), fit_appearance(polyps, recipe.appearance_length)
     for layer, (weight, bias) in ((network.inside, inside), (network.appearance, appearance)):
         layer.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
-    held_out = _scene_scores(held_out_scenes, inside) | _polyp_scores(held_out_polyps, appearance)
+    held_out = {
+        "outside_marked": _marked(held_out_scenes.values[held_out_scenes.labels != INSIDE], inside),
+        "inside_marked": _marked(held_out_scenes.values[held_out_scenes.labels == INSIDE], inside),
+        "unchanged_colon_marked": _marked(unchanged.values[unchanged.labels == INSIDE], inside),
+        **_unseen_scores(scenes, unchanged, list(outside)),
+        **_polyp_scores(held_out_polyps, appearance),
+    }
     console.print("tuning data: " + ", ".join(f"{name} {value:.3f}" for name, value in held_out.items()))
 
     record = RecogniserRecord(
@@ -84,15 +96,23 @@ def train_recogniser(recipe: RecogniserRecipe, data: Path, folder: Path) -> Path
 
 def features_key(recipe: RecogniserRecipe) -> str:
     content = recipe.model_dump_json(exclude={"name", "terms", "appearance_length"})
-    return hashlib.sha256(content.encode()).hexdigest()[:12]
+    return hashlib.sha256(f"{_FEATURES_FORMAT}{content}".encode()).hexdigest()[:12]
 
 
-def _scene_scores(scenes: Features, head: Linear) -> dict[str, float]:
-    is_marked = expit(scenes.values @ head[0].T + head[1])[:, 0] < 0.5
-    return {
-        "outside_marked": float(is_marked[scenes.labels == 0].mean()),
-        "inside_marked": float(is_marked[scenes.labels == 1].mean()),
-    }
+def _marked(values: np.ndarray, head: Linear) -> float:
+    """The share that is taken for outside."""
+    return float((expit(values @ head[0].T + head[1]) < LEAVES).mean())
+
+
+def _unseen_scores(scenes: Features, unchanged: Features, kinds: Sequence[str]) -> dict[str, float]:
+    """Of each kind of photograph, by a head that is fitted without that kind."""
+    scores = {}
+    for label, kind in enumerate(kinds):
+        head = fit_inside(Features(*(part[scenes.labels != label] for part in scenes)))
+        scores[f"unseen_{kind}_marked"] = _marked(unchanged.values[unchanged.labels == label], head)
+        if (of_kind := scenes.labels == label).any():
+            scores[f"unseen_{kind}_changed_marked"] = _marked(scenes.values[of_kind], head)
+    return scores
 
 
 def _polyp_scores(polyps: Features, head: Linear) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """The recogniser's examples, as features of its frozen blocks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import torch
 
+from polypmeter.detection.field_of_view import find_view
 from polypmeter.detection.recogniser import polyp_crop, whole_picture
 from polypmeter.media.kinds import list_stills
 from polypmeter.media.masks import to_polygons
@@ -24,9 +25,13 @@ from polypmeter.research.simulation.wall import unit
 from polypmeter.research.simulation.withdrawal import withdrawal_scene
 from polypmeter.research.training import augment, scenes
 from polypmeter.research.training.recipe import Source
+from polypmeter.research.training.surfaces import surface
 from polypmeter.research.training.teachers import to_tensor
 
+INSIDE, DRAWN = -1, -2
+"""Labels of scenes. A photograph has the number of its kind."""
 _BATCH = 16
+_SCREEN_SHARE, _SURFACE_SHARE = 0.08, 0.28  # Of the scenes from outside.
 _TUNING_EVERY = 5
 _SMALLEST_POLYP_SHARE = 0.002
 _SIMULATED_POLYPS, _SIMULATED_VIEWS, _SIMULATED_HEIGHT_PX = 4, 4, 224
@@ -34,7 +39,7 @@ _TEXTURES = 100
 
 
 class Sample(NamedTuple):
-    """`label` is 1 for inside and 0 for outside, or a polyp's number. Polyps of one `picture` were in view together."""
+    """`label` says what a scene shows, or is a polyp's number. Polyps of one `picture` were in view together."""
 
     rgb: np.ndarray
     coverage: np.ndarray
@@ -59,34 +64,53 @@ def features_of(samples: Iterable[Sample], network: RecogniserNetwork) -> Featur
     return Features(np.concatenate(values), np.array(labels), np.array(pictures))
 
 
-def photographs(root: Path, for_tuning: bool) -> list[Path]:
-    """Every fifth of each folder is for tuning."""
-    folders: dict[Path, list[Path]] = {}
+def photographs(root: Path, for_tuning: bool) -> dict[str, list[Path]]:
+    """By kind, which is their folder. Every fifth of each is for tuning."""
+    kinds: dict[str, list[Path]] = {}
     for path in list_stills(root, recursive=True) if root.is_dir() else []:
-        folders.setdefault(path.parent, []).append(path)
-    chosen = [
-        path for paths in folders.values() for i, path in enumerate(paths) if (i % _TUNING_EVERY == 0) == for_tuning
-    ]
-    if not chosen:
+        kinds.setdefault(path.parent.relative_to(root).as_posix(), []).append(path)
+    chosen = {
+        kind: [path for i, path in enumerate(paths) if (i % _TUNING_EVERY == 0) == for_tuning]
+        for kind, paths in kinds.items()
+    }
+    if not any(chosen.values()):
         raise missing_data(root, "it holds too few photographs from outside the body")
     return chosen
 
 
 def scene_samples(
-    sources: Sequence[Source], data: Path, outside: Sequence[Path], count: int, input_px: int, rng: Rng
+    sources: Sequence[Source], data: Path, outside: Mapping[str, list[Path]], count: int, input_px: int, rng: Rng
 ) -> Iterator[Sample]:
     """Half are inside. A source is drawn by its weight."""
-    examples = [source.examples(data) for source in sources]
+    examples, numbered = [source.examples(data) for source in sources], _numbered(outside)
     weights = np.array([source.weight or len(found) for source, found in zip(sources, examples, strict=True)])
     for number in range(count):
         if number % 2:
             found = examples[rng.choice(len(examples), p=weights / weights.sum())]
-            rgb = scenes.inside_scene(read_image(found[rng.integers(len(found))].image), rng)
-        elif rng.random() < 0.15:
-            rgb = scenes.screen_scene(rng)
+            label, rgb = INSIDE, scenes.inside_scene(read_image(found[rng.integers(len(found))].image), rng)
+        elif (chance := rng.random()) < _SCREEN_SHARE:
+            label, rgb = DRAWN, scenes.screen_scene(rng)
+        elif chance < _SCREEN_SHARE + _SURFACE_SHARE:
+            label, rgb = DRAWN, scenes.outside_scene(surface(rng), rng)
         else:
-            rgb = scenes.outside_scene(read_image(outside[number // 2 % len(outside)]), rng)
-        yield Sample(*whole_picture(rgb, input_px), number % 2)
+            label, path = numbered[number // 2 % len(numbered)]
+            rgb = scenes.outside_scene(read_image(path), rng)
+        yield Sample(*whole_picture(rgb, input_px), label)
+
+
+def unchanged_samples(
+    sources: Sequence[Source], data: Path, outside: Mapping[str, list[Path]], input_px: int
+) -> Iterator[Sample]:
+    """Every frame of colon and every photograph, as the recogniser would get it."""
+    for example in (one for source in sources for one in source.examples(data)):
+        rgb = read_image(example.image)
+        yield Sample(*whole_picture(find_view(rgb).cut_out(rgb), input_px), INSIDE)
+    for label, path in _numbered(outside):
+        yield Sample(*whole_picture(scenes.in_a_view(read_image(path)), input_px), label)
+
+
+def _numbered(outside: Mapping[str, list[Path]]) -> list[tuple[int, Path]]:
+    return [(label, path) for label, paths in enumerate(outside.values()) for path in paths]
 
 
 def polyp_samples(sources: Sequence[Source], data: Path, input_px: int, rng: Rng) -> Iterator[Sample]:

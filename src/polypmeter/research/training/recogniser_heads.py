@@ -6,12 +6,13 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from polypmeter.errors import UsageError
-from polypmeter.research.training.recogniser_data import Features
+from polypmeter.research.training.recogniser_data import INSIDE, Features
 
 Linear = tuple[np.ndarray, np.ndarray]
 
 # These were chosen on the tuning data, and by cross-validation over the training videos.
-_PENALTY = 1e-3
+_PENALTY = 1e-2
+_UNFAMILIAR_LOG_ODDS = 2.0
 _COMPONENTS = 500
 _SHRINKAGE = 0.5
 _TOGETHER_SHARE = 0.3
@@ -19,9 +20,10 @@ _EVENING = -0.25
 
 
 def fit_inside(scenes: Features) -> Linear:
-    """Logistic regression."""
+    """Logistic regression, with the odds lowered. Real colon lies far on its own side of the boundary, and what is
+    like neither class lies near it, so that then counts as outside."""
     mean, spread = scenes.values.mean(0), scenes.values.std(0) + 1e-6
-    standard, labels = (scenes.values - mean) / spread, scenes.labels.astype(np.float32)
+    standard, labels = (scenes.values - mean) / spread, (scenes.labels == INSIDE).astype(np.float32)
 
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weight = parameters[:-1].astype(np.float32)
@@ -32,7 +34,7 @@ def fit_inside(scenes: Features) -> Linear:
 
     fitted = minimize(loss_and_gradient, np.zeros(len(mean) + 1), jac=True, method="L-BFGS-B").x
     weight = fitted[:-1] / spread
-    return weight[None], np.array([fitted[-1] - weight @ mean])
+    return weight[None], np.array([fitted[-1] - weight @ mean - _UNFAMILIAR_LOG_ODDS])
 
 
 def fit_appearance(polyps: Features, length: int) -> Linear:
