@@ -30,10 +30,12 @@ FPS = 30
 LOOP_S = 60
 
 
-def simulated(seed: int, duration_s: float, fps: int, polyps: int = 1) -> list[np.ndarray]:
-    folder = HOME / f"clip-{seed}-{duration_s}-{fps}-{polyps}"
+def simulated(seed: int, duration_s: float, fps: int, polyps: int = 1, size_mm: float = 10) -> list[np.ndarray]:
+    folder = HOME / f"clip-{seed}-{duration_s}-{fps}-{polyps}-{size_mm}"
     if not (folder / "sequences.csv").exists():
-        Simulation(seed=seed, height_px=224, size_mm=10, shape="sessile").write_clip(folder, duration_s, fps, polyps)
+        Simulation(seed=seed, height_px=224, size_mm=size_mm, shape="sessile").write_clip(
+            folder, duration_s, fps, polyps
+        )
     return [read_image(folder / f"images/{index}.jpg") for index in range(round(duration_s * fps))]
 
 

@@ -24,6 +24,7 @@ RECORDS = [
     FrameRecord(21, True, 0.6, 0.5, ()),
     FrameRecord(22, False, 0.9, 0.5, (7,)),
     FrameRecord(23, False, 0.9, 0.5, (2,)),
+    FrameRecord(30, False, 0.3, 0.6, (), is_passed_over=True),
     FrameRecord(100, False, 0.9, 0.5, (1,)),
 ]
 
@@ -39,6 +40,7 @@ RECORDS = [
         (21, ["frozen", "faint_outline"]),
         (22, ["flicker"]),
         (23, ["too_brief"]),
+        (30, ["passed_over"]),
         (100, ["part_of"]),
     ],
 )

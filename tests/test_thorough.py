@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -87,4 +88,17 @@ def test_it_confirms_a_track_or_takes_its_confidence_away(frames, agrees):
     (quick,), (checked,) = observer.provisional().tracklets.values(), observer.observations().tracklets.values()
     assert quick.confidence > 0.7
     assert (checked.confidence > 0.7) == agrees
-    assert sum(one.is_confirmed for one in checked.keyframes) == 3 * agrees
+    assert sum(one.is_confirmed for one in checked.keyframes) == agrees
+
+
+def test_it_checks_further_keyframes_while_the_two_passes_differ(frames):
+    class Wider(Segmenter):
+        def predict(self, view_rgb, thorough=False, place=None):
+            outputs = super().predict(view_rgb)
+            return replace(outputs, probability=cv2.dilate(outputs.probability, np.ones((1 + 20 * thorough,) * 2)))
+
+    observer = Observer(Options(), Wider("depthpolyp"))
+    for index, rgb in enumerate(frames[7:]):
+        observer.feed(Frame(index, index / 5, rgb))
+    (checked,) = observer.observations().tracklets.values()
+    assert sum(one.is_confirmed for one in checked.keyframes) == 3

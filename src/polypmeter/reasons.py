@@ -20,7 +20,7 @@ Rule = Literal[
     "contact_unproven",
     # What became of a moment.
     "outside", "left_out", "not_sampled", "not_recorded", "frozen", "nothing_outlined", "faint_outline", "flicker",
-    "part_of", "part_of_possible",
+    "passed_over", "part_of", "part_of_possible",
 ]  # fmt: skip
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from polypmeter.detection.segmenter import DEPTH_MODEL
 from polypmeter.media.files import STILL_SUFFIXES, list_files
 from polypmeter.pipeline.options import Options
+from polypmeter.pipeline.searcher import SEARCHER_MODEL
 from polypmeter.runtime.model_file import BUNDLED_NAMES, model_path
 from polypmeter.runtime.python_files import files_named_in, is_python_file
 from polypmeter.runtime.records import InstrumentRecord, RecogniserRecord, SegmenterRecord, SizeRecord
@@ -21,7 +22,7 @@ _SAMPLES = 8
 _SAMPLE_BYTES = 1 << 18
 _HEADER_BYTES = 1 << 16
 _OPENING_BYTES = 1 << 12
-_HELPER_MODELS = (*BUNDLED_NAMES[RecogniserRecord], *BUNDLED_NAMES[InstrumentRecord], DEPTH_MODEL)
+_HELPER_MODELS = (*BUNDLED_NAMES[RecogniserRecord], *BUNDLED_NAMES[InstrumentRecord], DEPTH_MODEL, SEARCHER_MODEL)
 _FILES_OF_DECIDING = ("size_model", "calibration", "lens")
 
 

@@ -15,7 +15,7 @@ _STANDS_FOR_S = 0.5
 def reasons_at(
     time_s: float, analysis: Analysis, findings: Sequence[Finding], records: Sequence[FrameRecord]
 ) -> list[Reason]:
-    """`records` are those of the frames that the segmenter saw. The nearest speaks for one that it did not see."""
+    """`records` are those of the frames that a network saw. The nearest speaks for one that none did."""
     if not analysis.is_inside(time_s):
         return [Reason("outside" if any(first <= time_s <= last for first, last in analysis.outside_s) else "left_out")]
     half_frame_s = analysis.source.duration_s / analysis.source.frames / 2 + 1e-3
@@ -41,7 +41,9 @@ def reasons_at(
             reasons.append(replace(outcome.reasons[0], other=number))
         elif not shown:
             reasons.append(Reason("part_of", other=outcome.polyp))
-    if not (shown or record.tracklets):
+    if record.is_passed_over and not shown:
+        reasons.append(Reason("passed_over", record.peak, record.threshold))
+    elif not (shown or record.tracklets):
         is_faint = record.peak > record.threshold
         reasons.append(Reason("faint_outline" if is_faint else "nothing_outlined", record.peak, record.threshold))
     return reasons

@@ -17,15 +17,21 @@ from polypmeter.tracking.tracklets import Tracklet
 _CHECKED_KEYFRAMES = 3
 _GLIMPSE_CONFIDENCE = 0.5  # Below it, one keyframe is checked: glimpses outnumber polyps.
 _SAME_POLYP_DICE = 0.3
+_AGREEING_DICE, _AGREEING_CONFIDENCE = 0.85, 0.9  # Once the two passes agree so well, no further keyframe is checked.
 
 
 def confirmed(tracklet: Tracklet, segmenter: Segmenter, instruments: InstrumentFinder, views: ViewHistory) -> Tracklet:
     """Its confidence falls to the highest that the thorough pass gives it. Its keyframes span the `views`."""
     count = _CHECKED_KEYFRAMES if tracklet.confidence >= _GLIMPSE_CONFIDENCE else 1
     best = chosen_for_size(tracklet.keyframes, tracklet.outlines).keyframes[:count]
-    checked = [_checked(one, segmenter, instruments, views.at(one.detection.time_s)) for one in best]
-    thorough = round(max(confidence for _, confidence in checked), 3)
-    renewed = {keyframe.index: keyframe for keyframe, _ in checked if keyframe.is_confirmed}
+    renewed, thorough = {}, 0.0
+    for keyframe in best:
+        checked, confidence, dice = _checked(keyframe, segmenter, instruments, views.at(keyframe.detection.time_s))
+        thorough = max(thorough, round(confidence, 3))
+        if checked.is_confirmed:
+            renewed[checked.index] = checked
+        if dice >= _AGREEING_DICE and confidence >= _AGREEING_CONFIDENCE:
+            break
     return replace(
         tracklet,
         confidence=min(tracklet.confidence, thorough),
@@ -43,15 +49,16 @@ def confirmed(tracklet: Tracklet, segmenter: Segmenter, instruments: InstrumentF
 
 def _checked(
     keyframe: Keyframe, segmenter: Segmenter, instruments: InstrumentFinder, view: FieldOfView
-) -> tuple[Keyframe, float]:
-    """With the thorough pass's outline, if it has one of this polyp; and its confidence."""
+) -> tuple[Keyframe, float, float]:
+    """With the thorough pass's outline, if it has one of this polyp; its confidence; and the two outlines' Dice."""
     rgb, quick = keyframe.rgb(), keyframe.mask()
     outputs = segmenter.predict(rgb, thorough=True, place=quick)
     regions = segmenter.regions(outputs, view)
     for region in without_instrument(regions, instruments.mask(rgb, view) if regions else None):
         thorough = from_polygons([region.polygon], quick.shape)
-        if 2 * np.count_nonzero(quick & thorough) > _SAME_POLYP_DICE * (quick.sum() + thorough.sum()):
+        dice = 2 * np.count_nonzero(quick & thorough) / (np.count_nonzero(quick) + np.count_nonzero(thorough))
+        if dice > _SAME_POLYP_DICE:
             polygons = (region.polygon + view.origin_xy,)
             renewed = keyframe.with_outline(replace(keyframe.detection, polygons=polygons), view)
-            return replace(renewed, is_confirmed=True), region.confidence
-    return keyframe, cv2.mean(resize(outputs.probability, view.width, view.height), quick.view(np.uint8))[0]
+            return replace(renewed, is_confirmed=True), region.confidence, dice
+    return keyframe, cv2.mean(resize(outputs.probability, view.width, view.height), quick.view(np.uint8))[0], 0.0

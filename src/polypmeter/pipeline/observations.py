@@ -27,13 +27,15 @@ class ObservedWith:
 
 class FrameRecord(NamedTuple):
     """A frame that the segmenter saw: its highest probability, the least that an outline takes, and the numbers of the
-    tracklets that were outlined there, flickers included."""
+    tracklets that were outlined there, flickers included. For one that only the searcher saw, the two
+    probabilities are the searcher's."""
 
     time_s: float
     is_frozen: bool
     peak: float
     threshold: float
     tracklets: tuple[int, ...]
+    is_passed_over: bool = False
 
 
 @dataclass(frozen=True, eq=False)

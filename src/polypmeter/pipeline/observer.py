@@ -33,6 +33,7 @@ from polypmeter.tracking.tracklets import Tracklet, TrackletSpool
 
 _INSTRUMENT_EVERY_S = 0.49
 """While there are outlines and no instrument. Once there is one, every frame is looked at."""
+_STEADY_S = 3.0
 
 
 class Observer:
@@ -46,7 +47,7 @@ class Observer:
     def __init__(self, options: Options, segmenter: Segmenter | None = None, side_by_side: bool = False) -> None:
         self._options = options
         self._at_once = min(2, threads()) if side_by_side else 1
-        thread_count = threads() // self._at_once
+        self.thread_count = thread_count = threads() // self._at_once
         self.segmenter = segmenter or Segmenter(options.model, options.device, thread_count)
         self._recogniser, self._instruments = Recogniser(thread_count=thread_count), InstrumentFinder(thread_count)
         self.gate = FrameGate(options, self._recogniser)
@@ -95,6 +96,10 @@ class Observer:
             for one, keyframe in zip(growing, keyframes, strict=True)
         ]
 
+    def pass_over(self, record: FrameRecord) -> None:
+        """For a frame in which the searcher saw nothing."""
+        self._records.append(record)
+
     def carry(self, frame: Frame) -> None:
         """For a frame between two that are taken: motion alone moves the tracks, and the outlines just seen."""
         if (last := self._last) is None:
@@ -117,6 +122,14 @@ class Observer:
 
     def _is_kept(self, tracklet: Tracklet) -> bool:
         return tracklet.confidence >= self._options.kept_confidence or tracklet.was_frozen
+
+    def is_steady(self, later: OutlinedFrame) -> bool:
+        """Whether motion may carry the last outlines as far as a `later` frame: they have been clear for long enough
+        to give a size, are as many there, and have no instrument beside them, whose contact takes every frame."""
+        last, tracks = self._last, self._just_seen
+        if last is None or last.instrument is not None or not 0 < len(tracks) == len(later.regions):
+            return False
+        return all(self._growing[track].clear_s >= _STEADY_S for track in tracks)
 
     @property
     def is_tracking(self) -> bool:

@@ -7,27 +7,42 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from polypmeter.detection.field_of_view import FieldOfView
 from polypmeter.errors import InputError
 from polypmeter.media.frame_maps import FrameMaps
 from polypmeter.media.read_ahead import read_ahead
 from polypmeter.media.recording import Picture, Recording
 from polypmeter.media.stills import read_depth_mm
 from polypmeter.pipeline.gate import SampledFrame
-from polypmeter.pipeline.observations import Observations
+from polypmeter.pipeline.observations import FrameRecord, Observations
 from polypmeter.pipeline.observer import Observer
 from polypmeter.pipeline.options import MIN_CONFIDENCE, Options
 from polypmeter.pipeline.outlining import Given, OutlinedFrame
 from polypmeter.pipeline.sampling import FOLLOW_FPS, OUTLINE_FPS, Role, Sampler
+from polypmeter.pipeline.searcher import Searcher, is_searched
 from polypmeter.results import Detection, Frame, VideoInfo
 from polypmeter.runtime.memory import release_freed_memory
 from polypmeter.tracking.scale_cues import ScaleCues
 
 Watch = Callable[[Frame, list[Detection]], None]
 """Is shown each analysed frame, with its outlines."""
-_Stretch = tuple[list[Picture | SampledFrame], SampledFrame | None]
+
+
+class _Waiting(NamedTuple):
+    """A sampled frame that is outlined only if an outline comes near it in time. It waits as it was decoded, in half
+    the memory. One that the searcher passed over has a `record`."""
+
+    picture: Picture
+    given: Given
+    view: FieldOfView | None
+    record: FrameRecord | None = None
+
+
+_Stretch = tuple[list[Picture | _Waiting], SampledFrame | _Waiting | None]
 """A frame that was searched, after those since the last one. At the recording's end there is none."""
 
 _LOST_AFTER_S = 1.0
@@ -57,6 +72,7 @@ class _Pass:
     ) -> None:
         self._recording, self._options, self._observer = recording, options, observer
         self._depth, self._watch = depth, watch
+        self._searcher = Searcher(options.device, observer.thread_count) if is_searched(options) else None
         self._converting = threading.Lock()  # A recording converts one picture at a time.
         self._outlined, self._sure_s = False, -math.inf
 
@@ -76,7 +92,8 @@ class _Pass:
 
     def searched(self) -> Generator[_Stretch]:
         observer = self._observer
-        between: list[Picture | SampledFrame] = []
+        between: list[Picture | _Waiting] = []
+        passed: list[tuple[list[Picture | _Waiting], _Waiting]] = []
         before: OutlinedFrame | None = None
         with closing(read_ahead(self._sampled(), self._recording, niceness=_DECODING_NICENESS)) as pictures:
             for role, picture in pictures:
@@ -87,30 +104,58 @@ class _Pass:
                 given = Given(ScaleCues.given(frame.rgb.shape, depth_mm))
                 sampled = observer.gate.admit(frame, given, self._recording.is_still)
                 if role is Role.SPARE:
-                    between.append(sampled)
+                    between.append(_Waiting(picture, given, sampled.view))
                     continue
-                before = sampled.outlined(observer.segmenter, before)
-                yield between, sampled
+                if self._searcher and (record := self._searcher.passes_over(sampled, before)):
+                    passed.append((between, _Waiting(picture, given, sampled.view, record)))
+                else:
+                    before = sampled.outlined(observer.segmenter, before)
+                    yield from self._looked_back(passed, before)
+                    yield between, sampled
+                    passed = []
                 between = []
+        yield from passed
         yield between, None
 
+    def _looked_back(
+        self, passed: list[tuple[list[Picture | _Waiting], _Waiting]], later: OutlinedFrame | None
+    ) -> list[_Stretch]:
+        """What the segmenter has found may have been in view before. So it outlines the frames that the searcher
+        passed over, last first, until one shows nothing."""
+        stretches: list[_Stretch] = list(passed)
+        for place, (between, waiting) in reversed(list(enumerate(passed))):
+            if not (later and later.regions):
+                break
+            sampled = self._woken(waiting)
+            stretches[place], later = (between, sampled), sampled.outlined(self._observer.segmenter, None)
+        return stretches
+
     def follow(self, stretches: Iterable[_Stretch]) -> None:
-        observer = self._observer
         for between, searched in stretches:
-            found = searched.outlined(observer.segmenter, None) if searched else None
+            found = searched.outlined(self._observer.segmenter, None) if isinstance(searched, SampledFrame) else None
             is_near = self._outlined or searched is None or bool(found and found.regions)
+            if self._searcher and found and len(between) > 1 and self._observer.is_steady(found):
+                between = [one.picture if isinstance(one, _Waiting) and one.view else one for one in between]
             for one in between:
-                time_s = one.frame.time_s if isinstance(one, SampledFrame) else one.time_s
-                is_followed = is_near or time_s - self._sure_s < _LOST_AFTER_S
-                if isinstance(one, Picture):
-                    if is_followed and observer.is_tracking:
-                        observer.carry(self._frame(one))
-                elif is_followed or one.view is None:
-                    self._take(one)
-                elif observer.is_tracking:
-                    observer.carry(one.frame)
-            if searched:
+                self._follow(one, is_near)
+            if isinstance(searched, SampledFrame):
                 self._take(searched)
+            elif searched:
+                self._follow(searched, self._outlined)
+
+    def _follow(self, one: Picture | _Waiting, is_near: bool) -> None:
+        observer, picture = self._observer, one if isinstance(one, Picture) else one.picture
+        is_followed = is_near or picture.time_s - self._sure_s < _LOST_AFTER_S
+        if isinstance(one, _Waiting) and (is_followed or one.view is None):
+            self._take(self._woken(one))
+            return
+        if isinstance(one, _Waiting) and one.record:
+            observer.pass_over(one.record)
+        if observer.is_tracking and (is_followed or isinstance(one, _Waiting)):
+            observer.carry(self._frame(picture))
+
+    def _woken(self, waiting: _Waiting) -> SampledFrame:
+        return SampledFrame(self._frame(waiting.picture), waiting.given, waiting.view)
 
     def _take(self, sampled: SampledFrame) -> None:
         detections = [keyframe.detection for keyframe in self._observer.take(sampled)]

@@ -58,6 +58,7 @@ RULE_WORDS: dict[Rule, str] = {
     "not_recorded": "No polyp is outlined here. Analyse the recording again to learn why: that was not stored.",
     "frozen": "The picture was frozen.",
     "nothing_outlined": "Nothing outlined: the highest probability is {figure:.2f}, and {limit:g} is needed.",
+    "passed_over": "Passed over: the searcher's highest probability is {figure:.2f}, and {limit:g} is needed.",
     "faint_outline": "Too faint: a spot reaches a probability of {figure:.2f}, but is small or faint as a whole.",
     "flicker": "Too brief: something was outlined, but it did not last in the view, and was not kept.",
     "part_of": "Part of polyp {number}.",

@@ -16,6 +16,7 @@ from polypmeter.tracking.tracker import Track
 from polypmeter.tracking.tracklets import TrackedOutline, Tracklet
 
 _MOST_CARRIED_ZOOM = math.log(1.2)
+_CLEAR_CONFIDENCE = 0.85
 
 
 class GrowingTracklet:
@@ -26,11 +27,14 @@ class GrowingTracklet:
         self._selector, self._rest = KeyframeSelector(), RestWatcher()
         self._centre_xy, self._zoom = track.centre_xy, track.zoom
         self._frozen_s = 0.0
+        self.clear_s = 0.0
+        """How long it has been outlined clearly, without a break."""
 
     def add(self, keyframe: Keyframe, sheath: Sheath | None, interval_s: float, tick: Tick) -> Keyframe:
         """A picture that repeats the last one is no further view of the polyp, unless a scale is given with it."""
         track, is_new = self._track, not (tick.is_repeat and self._outlines)
         self._frozen_s += interval_s - tick.counted_s
+        self.clear_s = (self.clear_s + tick.counted_s) * (keyframe.detection.confidence >= _CLEAR_CONFIDENCE)
         if is_new and self._rest.rests(sheath, keyframe.detection, track.zoom):
             keyframe = replace(keyframe, cues=replace(keyframe.cues, sheath=sheath, contact="resting"))
         self._outlines += [*self._carried, TrackedOutline.of(keyframe, tick.counted_s, track.zoom)]
@@ -54,7 +58,7 @@ class GrowingTracklet:
         self._carried.append(TrackedOutline(detection, last.is_cut, 0.0, track.zoom))
 
     def miss(self) -> None:
-        self._carried = []
+        self._carried, self.clear_s = [], 0.0
 
     def tracklet(self, still: bool = False) -> Tracklet:
         """In a still, an outline need not last: its own confidence decides."""

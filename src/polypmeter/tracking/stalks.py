@@ -75,9 +75,11 @@ def _neck(along: np.ndarray, across: np.ndarray, colours: np.ndarray) -> tuple[f
             continue
         stalk, dent = np.percentile(widths[at:], 75) / head, dents[:, at] / head
         is_thin = max(stalk, widths[at] / head) <= _THIN and dent.min() >= _THIN_DENT
-        redder, is_blanched = _colours_apart(colours[slices < at], colours[slices >= at])
         is_thick = stalk <= _THICK and dent.sum() >= _THICK_DENTS and sum(lengths) >= _SHORTEST_THICK
-        if is_thin or (is_thick and is_blanched and redder >= _REDDER):
+        if not (is_thin or is_thick):
+            continue
+        redder, is_blanched = _colours_apart(colours[slices < at], colours[slices >= at])
+        if is_thin or (is_blanched and redder >= _REDDER):
             necks.append((dent.sum() + redder, float(edges[at])))
     return max(necks, default=None)
 
