@@ -14,10 +14,11 @@ import torch
 from PIL import Image
 
 import polypmeter
-from polypmeter.media.masks import from_polygons
+from polypmeter.media.masks import from_polygons, network_input, resize
 from polypmeter.research.bench.plain import GRAPH, open_plain, plain_graph
 from polypmeter.research.evaluation.metrics import dice
 from polypmeter.research.training import conversion
+from polypmeter.runtime.dequantising import dequantised
 from polypmeter.runtime.devices import devices_at_hand
 from polypmeter.runtime.model_file import BUNDLED
 
@@ -45,6 +46,20 @@ def test_int8_products_cannot_saturate_without_vnni(name):
     graph = onnx.load(BUNDLED / f"{name}.onnx").graph
     weights = [onnx.numpy_helper.to_array(x) for x in graph.initializer if x.data_type == onnx.TensorProto.INT8]
     assert 2 * 255 * max(np.abs(matrix.astype(int)).max() for matrix in weights) < 2**15
+
+
+@pytest.mark.parametrize("name", ["accurate", "depthpolyp"])
+def test_the_graph_that_a_gpu_gets_has_no_int8_and_the_same_outline(name, frames):
+    stored = (BUNDLED / f"{name}.onnx").read_bytes()
+    for_gpu = dequantised(stored)
+    assert not {"MatMulInteger", "DynamicQuantizeLinear"} & {
+        n.op_type for n in onnx.load_from_string(for_gpu).graph.node
+    }
+    inputs = {"rgb": network_input(resize(frames[10], 224, 224))}
+    int8, floats = (onnxruntime.InferenceSession(graph).run(None, inputs) for graph in (stored, for_gpu))
+    assert (int8[0] > 0.5).any()
+    assert dice(int8[0] > 0.5, floats[0] > 0.5) > 0.97
+    assert np.abs(int8[1] - floats[1]).mean() < 0.01
 
 
 def test_export_writes_three_formats_and_says_which_ran(cli, frames, tmp_path):

@@ -20,7 +20,7 @@ from pictures import tissue, write_video
 from polypmeter import InputError, UsageError, threads
 from polypmeter.batch import cluster, workers
 from polypmeter.cli.common import say
-from polypmeter.runtime import devices
+from polypmeter.runtime import dequantising, devices
 from polypmeter.runtime.model_file import BUNDLED, open_model
 from polypmeter.runtime.records import SizeRecord
 from polypmeter.web.live import sources
@@ -97,8 +97,9 @@ def test_a_containers_quota_limits_the_cores(monkeypatch, tmp_path, own, files, 
     [
         ("works", "float", "auto", "cuda", ""),
         ("works", "float", "cpu", "cpu", ""),
-        ("works", "accurate", "auto", "cpu", "int8"),
-        ("works", "depthpolyp", "cuda", "cpu", "int8"),
+        ("works", "accurate", "auto", "cuda", ""),
+        ("works", "depthpolyp", "cuda", "cuda", ""),
+        ("no onnx", "accurate", "auto", "cpu", "package onnx"),
         ("no libraries", "float", "auto", "cpu", "Failed to load libcudnn"),
         ("no libraries", "float", "cuda", None, "Failed to load libcudnn"),
         ("full", "float", "auto", "cpu", "out of memory"),
@@ -110,6 +111,7 @@ def test_a_gpu_is_used_or_its_user_is_told_why_not(monkeypatch, caplog, capsys, 
     cuda, cpu, loaded = "CUDAExecutionProvider", "CPUExecutionProvider", []
 
     def session(model, options, providers, **_):
+        assert cuda not in providers or b"\x0dMatMulInteger" not in model
         if cuda in providers and machine == "full":
             raise RuntimeError("CUDA failure 2: out of memory")
         return SimpleNamespace(get_providers=lambda: providers if loaded else [cpu], disable_fallback=lambda: None)
@@ -121,6 +123,7 @@ def test_a_gpu_is_used_or_its_user_is_told_why_not(monkeypatch, caplog, capsys, 
     monkeypatch.setattr(onnxruntime, "InferenceSession", session)
     monkeypatch.setattr(onnxruntime, "preload_dlls", preload)
     monkeypatch.setattr(devices, "shutil", SimpleNamespace(which=lambda name: f"/usr/bin/{name}"))
+    monkeypatch.setattr(dequantising, "find_spec", lambda _: machine != "no onnx")
     for name in ("_preload_cuda", "_warn_once"):
         monkeypatch.setattr(devices, name, getattr(devices, name).__wrapped__)
     if used:
@@ -128,7 +131,6 @@ def test_a_gpu_is_used_or_its_user_is_told_why_not(monkeypatch, caplog, capsys, 
         assert devices.open_session(content, device, 1)[1] == used
         assert (words in caplog.text, bool(caplog.text)) == (True, bool(words))
     else:
-        monkeypatch.setattr(devices, "computes_in_int8", lambda _: False)
         with pytest.raises(UsageError, match=f"cuda is not available.*{words}"):
             open_model("mpse", SizeRecord, device)
     assert capsys.readouterr().out == ""

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
@@ -20,12 +21,14 @@ _COMPARED_S = 120
 ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
-def open_container(path: Path, source: str | IO[bytes], format_name: str | None = None) -> InputContainer:
+def open_container(
+    path: Path, source: str | IO[bytes], format_name: str | None = None, decoder: HWAccel | None = None
+) -> InputContainer:
     """`path` names the file in errors."""
     # A playlist posing as a video must not make us reach the network.
     options = {"protocol_whitelist": "file"}
     try:
-        return av.open(source, "r", format_name, options, **ANY_METADATA)
+        return av.open(source, "r", format_name, options, hwaccel=decoder, **ANY_METADATA)
     except OSError as error:
         raise InputError(path, f"it cannot be opened ({error.strerror})") from None
     except av.FFmpegError:

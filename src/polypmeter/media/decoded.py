@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +24,7 @@ class FFmpegRecording(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._reformatter = VideoReformatter()  # Setting one up takes longer than converting a frame.
+        self._converting = threading.Lock()
         self._holds_fields = False
         self._first_coded_aspect = self._aspect_now = 1.0
 
@@ -61,7 +63,8 @@ class FFmpegRecording(Recording):
         return decoded.height * (2 if self._holds_fields and decoded.interlaced_frame else 1)
 
     def _convert(self, decoded: av.VideoFrame) -> np.ndarray:
-        rgb = to_rgb(decoded, self._reformatter)
+        with self._converting:
+            rgb = to_rgb(decoded, self._reformatter)
         # One field alone: the two were taken at different times.
         return self._upright(rgb[::2] if decoded.interlaced_frame and not self._holds_fields else rgb)
 

@@ -61,6 +61,7 @@ class Recording:
         self.mirrored = False  # From left to right, before it is turned.
         self.is_still = False
         self.needed_fps: float | None = None
+        self.may_use_hardware = False
         self.encoding = ""
         self.timeline = Timeline()
 

@@ -7,6 +7,7 @@ from typing import IO
 
 import av
 import numpy as np
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
@@ -22,6 +23,7 @@ from polypmeter.media.containers import (
     recording_stream,
 )
 from polypmeter.media.decoded import FFmpegRecording, warn_of_hdr
+from polypmeter.media.hardware import hardware_decoder, hardware_kinds
 from polypmeter.media.kinds import is_jpeg_stream
 from polypmeter.media.limits import check_duration, check_pixels
 from polypmeter.media.recording import NO_ENTRY, NO_RATE, UNKNOWN_FPS, Picture, Timeline
@@ -45,7 +47,7 @@ class VideoFile(FFmpegRecording):
             stream, name = recording_stream(path, container), container.format.name
             codec = stream.codec_context
             check_pixels(path, codec.width, codec.height)
-            self._stream_index = stream.index
+            self._stream_index, self._hardware = stream.index, hardware_kinds(codec)
             self._has_stamps, self._may_jump = has_stamps(container), has_flag(container, Flags.ts_discont)
             self._by_decoding_time = name in _DECODING_ORDER_FORMATS
             self.fps = self._rate(container, stream, fps)
@@ -79,8 +81,8 @@ class VideoFile(FFmpegRecording):
         return contextlib.nullcontext(str(self.path.absolute()))
 
     @contextlib.contextmanager
-    def _open(self) -> Iterator[InputContainer]:
-        with self._stream_source() as source, open_container(self.path, source, self._format) as container:
+    def _open(self, decoder: HWAccel | None = None) -> Iterator[InputContainer]:
+        with self._stream_source() as source, open_container(self.path, source, self._format, decoder) as container:
             yield container
 
     def _stream(self, container: InputContainer) -> VideoStream:
@@ -91,7 +93,8 @@ class VideoFile(FFmpegRecording):
     def pictures(self) -> Generator[Picture]:
         self.problem, self.timeline = None, Timeline()
         clock, times_s, highest_stamp = Clock(self.fps, self._may_jump), self.timeline.times_s, NO_ENTRY
-        with self._open() as container:
+        decoder = hardware_decoder(self._hardware if self.may_use_hardware else [], self._open, self._stream_index)
+        with self._open(decoder) as container:
             stream = self._stream(container)
             for decoded in self._decode(container, stream, self.needed_fps):
                 if decoded is None:

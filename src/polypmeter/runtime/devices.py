@@ -17,6 +17,7 @@ import numpy as np
 import onnxruntime
 
 from polypmeter.errors import UsageError, require_extra
+from polypmeter.runtime.dequantising import dequantised
 
 DEVICES = ("auto", "cpu", "cuda", "coreml", "openvino")
 _CPU = "CPUExecutionProvider"
@@ -25,15 +26,6 @@ _REMEDIES = {
     "cuda": "it needs an NVIDIA GPU, and 'onnxruntime-gpu[cuda,cudnn]' in place of onnxruntime",
     "coreml": "it needs macOS",
 }
-_INT8 = (
-    "this segmenter computes in int8, which CUDA hands back; for a GPU, give --model a file from `polypmeter export`"
-)
-# CUDA has few or none of these operators, so such a graph would go back and forth between the GPU and the CPU.
-_INT8_OPERATORS = (
-    *("DynamicQuantizeLinear", "DynamicQuantizeMatMul", "MatMulInteger", "MatMulIntegerToFloat", "ConvInteger"),
-    *("QuantizeLinear", "QLinearConv", "QLinearMatMul"),
-)
-_OPERATOR_FIELD = b"\x22"  # How protobuf starts a node's op_type, before its length.
 
 
 class Session(Protocol):
@@ -49,7 +41,7 @@ def devices_at_hand() -> list[str]:
 
 def open_session(model: bytes, device: str, threads: int) -> tuple[Session, str]:
     """Returns the device that it runs on. `auto` is CUDA where that works, and else the CPU; any other name is that
-    or an error. An int8 graph never goes to CUDA. Whoever has a GPU that is not used is told why."""
+    or an error. Whoever has a GPU that is not used is told why."""
     if device not in DEVICES:
         raise UsageError(f"{device}: no such device; give {', '.join(DEVICES)}")
     wanted = device
@@ -57,19 +49,16 @@ def open_session(model: bytes, device: str, threads: int) -> tuple[Session, str]
         wanted = "cuda" if "cuda" in devices_at_hand() or shutil.which("nvidia-smi") else "cpu"
     if wanted == "cpu":
         return _onnx_session(model, "cpu", threads), "cpu"
-    is_int8 = wanted == "cuda" and wanted in devices_at_hand() and computes_in_int8(model)
     try:
-        if not is_int8:
-            return (
-                OpenVinoSession(model, threads) if wanted == "openvino" else _onnx_session(model, wanted, threads)
-            ), wanted
-        cause = _INT8
+        if wanted == "openvino":
+            return OpenVinoSession(model, threads), wanted
+        return _onnx_session(model, wanted, threads), wanted
     except Exception as error:  # The runtimes' errors share no narrower base.
         cause = " ".join(str(error).split())
     session = _onnx_session(model, "cpu", threads)  # If this fails too, the file is at fault.
-    if device != "auto" and not is_int8:
+    if device != "auto":
         raise UsageError(f"the device {device} is not available: {cause}")
-    if not (multiprocessing.parent_process() and cause in (_INT8, _REMEDIES["cuda"])):  # The parent has said those.
+    if not (multiprocessing.parent_process() and cause == _REMEDIES["cuda"]):  # The parent has said that.
         _warn_once(f"CUDA is not used, so the CPU is: {cause}")
     return session, "cpu"
 
@@ -82,7 +71,8 @@ def _onnx_session(model: bytes, device: str, threads: int) -> onnxruntime.Infere
     # Idle threads would otherwise spin on the cores that decoding and tracking need between two frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     providers = list(dict.fromkeys([_PROVIDERS[device], _CPU]))
-    session = onnxruntime.InferenceSession(model, options, providers=providers, enable_fallback=0)
+    graph = dequantised(model) if device == "cuda" else model
+    session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)
     if providers[0] not in session.get_providers():  # ONNX Runtime drops a provider whose libraries do not load.
         raise RuntimeError(f"{_REMEDIES[device]}. {complaints}")
     session.disable_fallback()  # Older ones know no `enable_fallback`.
@@ -101,11 +91,6 @@ def _preload_cuda() -> str:
 @cache
 def _warn_once(words: str) -> None:
     logging.getLogger(__name__).warning("polypmeter: warning: %s", words)
-
-
-def computes_in_int8(model: bytes) -> bool:
-    """From the file's bytes, since the base install has nothing that parses ONNX."""
-    return any(_OPERATOR_FIELD + bytes([len(name)]) + name.encode() in model for name in _INT8_OPERATORS)
 
 
 def session_options(threads: int) -> onnxruntime.SessionOptions:
