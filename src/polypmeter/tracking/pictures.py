@@ -29,7 +29,8 @@ def canonical_mask(mask: np.ndarray) -> np.ndarray:
     height, width = mask.shape
     coverage = mask.view(np.uint8) * np.uint8(255)
     while len(coverage) >= 2 * CANONICAL_HEIGHT_PX:  # Halving is many times faster than any other shrinking.
-        coverage = resize(coverage, -(-coverage.shape[1] // 2), -(-len(coverage) // 2))
+        even = cv2.copyMakeBorder(coverage, 0, len(coverage) % 2, 0, coverage.shape[1] % 2, cv2.BORDER_REPLICATE)
+        coverage = resize(even, even.shape[1] // 2, len(even) // 2)
     return resize(coverage, *canonical_size(width, height)) > 127
 
 
