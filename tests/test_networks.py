@@ -18,7 +18,7 @@ from polypmeter.research.networks.isf import InterleavedShuffleFusion
 from polypmeter.research.networks.mpse import Mpse, MpseConfig
 from polypmeter.research.networks.plain import make_plain
 from polypmeter.research.training import losses
-from polypmeter.research.training.teachers import Teacher, TokenTeacher, to_tensor
+from polypmeter.research.training.teachers import Teacher, to_tensor
 from polypmeter.research.training.weights import initialise, load_weights, save_weights
 
 TINY_DINO = DepthPolypConfig(encoder="dinov2", blocks=2, token_width=64, decoder_width=8)
@@ -155,22 +155,10 @@ def test_depth_anything_teaches_from_a_folder_and_each_image_is_computed_once(tm
     arguments = str(tmp_path / "model"), tmp_path / "cache", torch.device("cpu")
     targets = Teacher(*arguments).targets(tissue())
     assert targets["inverse_depth"].shape == (259, 259)
-    monkeypatch.delattr(Teacher, "_run_pretrained")
+    monkeypatch.delattr(Teacher, "_run_depth_anything")
     assert np.array_equal(Teacher(*arguments).targets(tissue())["inverse_depth"], targets["inverse_depth"])
     with pytest.raises(AttributeError):
         Teacher(*arguments).targets(tissue(seed=1))
-
-
-def test_a_token_teacher_gives_each_patch_its_own_token_in_its_place(tmp_path):
-    config = transformers.Dinov2Config(hidden_size=16, num_attention_heads=1, num_hidden_layers=0)
-    transformers.Dinov2Model(config).save_pretrained(tmp_path / "model")
-    teacher = TokenTeacher(str(tmp_path / "model"), tmp_path / "cache", torch.device("cpu"))
-    plain, marked = np.full((2, 224, 224, 3), 100, np.uint8)
-    marked[28:42, 70:84] = 200
-    changed = (teacher.targets(plain)["features"] != teacher.targets(marked)["features"]).any(0)
-    assert (changed.shape, np.argwhere(changed).tolist()) == ((16, 16), [[2, 5]])
-    with pytest.raises(UsageError, match="must be a pretrained DINOv2"):
-        TokenTeacher("depthpolyp", tmp_path / "cache", torch.device("cpu")).targets(plain)
 
 
 def test_mpse_reads_the_polyp_and_not_the_far_background():

@@ -17,9 +17,9 @@ class Imitation(nn.ModuleList):
         super().__init__(nn.Conv2d(count, teacher_channels, 1) for count in channels[2:])
 
     def forward(self, features: Sequence[Tensor], batch: dict[str, Tensor]) -> Tensor:
-        size = min(features[2].shape[2:], batch["features"].shape[2:])
+        size = features[2].shape[2:]
         student = sum(
-            adapter(functional.interpolate(feature, size, mode="bilinear"))
+            functional.interpolate(adapter(feature), size, mode="bilinear")
             for adapter, feature in zip(self, features[2:], strict=True)
         )
         assert isinstance(student, Tensor)

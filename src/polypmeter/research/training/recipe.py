@@ -130,7 +130,6 @@ class SegmentationRecipe(_Recipe):
     task: Literal["segmentation"]
     pretrained_share: Share = 0
     teacher: str | None = None
-    token_teacher: str | None = None
     hard_repeats: PositiveInt = 1
     train: tuple[Source, ...] = Field(min_length=1)
     tune: tuple[Source, ...] = ()
@@ -138,11 +137,6 @@ class SegmentationRecipe(_Recipe):
     network: DepthPolypConfig = DepthPolypConfig()
     augment: Augment = Augment()
     loss: SegmentationLoss = SegmentationLoss()
-
-    @property
-    def imitates_teacher(self) -> bool:
-        """Whether `teacher` gives more than depth, and so sees every image."""
-        return bool(self.loss.teacher_outputs or (self.loss.teacher_features and not self.token_teacher))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -152,9 +146,7 @@ class SegmentationRecipe(_Recipe):
                 raise ValueError(f"{key} must be a multiple of {multiple} for {self.network.encoder}")
         if self.hard_repeats > 1 and not self.teacher:
             raise ValueError("hard_repeats needs a teacher, whose mistakes say which images are hard")
-        if self.token_teacher and not self.loss.teacher_features:
-            raise ValueError("token_teacher needs teacher_features, the weight of imitating it")
-        if self.imitates_teacher and not self.teacher:
+        if (self.loss.teacher_outputs or self.loss.teacher_features) and not self.teacher:
             raise ValueError("teacher_outputs and teacher_features need a teacher")
         if self.loss.hold and not self.start_from:
             raise ValueError("hold needs start_from, whose answers it holds to")

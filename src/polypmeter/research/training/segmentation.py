@@ -83,19 +83,14 @@ class SegmentationTask:
     """A given `network` stands in for the recipe's. It needs no more of DepthPolyp than `encoder` and `logits`."""
 
     def __init__(
-        self,
-        recipe: SegmentationRecipe,
-        data: Path,
-        teacher: Teacher | None,
-        network: DepthPolyp | None = None,
-        token_teacher: Teacher | None = None,
+        self, recipe: SegmentationRecipe, data: Path, teacher: Teacher | None, network: DepthPolyp | None = None
     ) -> None:
-        if teacher and not teacher.is_ours and recipe.imitates_teacher:
+        if teacher and not teacher.is_ours and (recipe.loss.teacher_outputs or recipe.loss.teacher_features):
             raise UsageError(f"{recipe.teacher} gives depth alone; outputs and features need a polypmeter weights file")
         if teacher and not teacher.is_ours and recipe.hard_repeats > 1:
             raise UsageError(f"{recipe.teacher} gives depth alone; hard_repeats needs a polypmeter weights file")
         self._recipe = recipe
-        self._data = SegmentationData(recipe, data, teacher, token_teacher)
+        self._data = SegmentationData(recipe, data, teacher)
         self._tuning = [(source.folder, source, source.examples(data)) for source in recipe.tune]
         if recipe.start_from and not recipe.tune:  # They flatter the model, but they do show a run that ruins it.
             for source in recipe.train:
@@ -122,7 +117,7 @@ class SegmentationTask:
     @cached_property
     def _tuning_views(self) -> list[tuple[str, list[Prepared]]]:
         return [
-            (name, [prepare(example, self._recipe.input_px, (), source.exact_depth) for example in examples])
+            (name, [prepare(example, self._recipe.input_px, None, source.exact_depth) for example in examples])
             for name, source, examples in self._tuning
         ]
 

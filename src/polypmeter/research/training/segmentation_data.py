@@ -57,13 +57,13 @@ class Prepared:
         return bool(4 * (found & truth).sum() < found.sum() + truth.sum())
 
 
-def prepare(example: Example, side_px: int, teachers: Sequence[Teacher] = (), exact_depth: bool = False) -> Prepared:
+def prepare(example: Example, side_px: int, teacher: Teacher | None = None, exact_depth: bool = False) -> Prepared:
     rgb, mask = example.read()
     view = find_view(rgb)
     rgb = view.cut_out(rgb)
     # A black border or box has no depth, and a teacher's guess there would set the scale of the rest.
     lit = view.mask & (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) > _BLACK)
-    targets = {name: target for teacher in teachers for name, target in teacher.targets(rgb).items()}
+    targets = teacher.targets(rgb) if teacher else {}
     if exact_depth:
         depth_mm = view.crop(read_depth_mm(depth_path(example.image), DEPTH_UNIT_MM))
         targets["inverse_depth"] = (1 / (depth_mm + DEPTH_OFFSET_MM)).astype(np.float16)
@@ -78,10 +78,8 @@ class SegmentationData:
     `counts` and the indices of `batch` count a hard example as many times as the recipe repeats it.
     """
 
-    def __init__(
-        self, recipe: SegmentationRecipe, data: Path, teacher: Teacher | None, token_teacher: Teacher | None = None
-    ) -> None:
-        self.recipe, self._teacher, self._token_teacher = recipe, teacher, token_teacher
+    def __init__(self, recipe: SegmentationRecipe, data: Path, teacher: Teacher | None) -> None:
+        self.recipe, self._teacher = recipe, teacher
         by_source = [source.examples(data) for source in recipe.train]
         self.counts = [len(examples) for examples in by_source]
         self._examples: list[tuple[Example, Source]] = [
@@ -104,12 +102,12 @@ class SegmentationData:
     def __getitem__(self, index: int) -> Prepared:
         if index not in self._prepared:
             example, source = self._examples[index]
-            taught = (source.taught and not source.exact_depth) or self.recipe.imitates_teacher
-            teachers = [teacher for teacher in (self._teacher if taught else None, self._token_teacher) if teacher]
+            loss = self.recipe.loss
+            taught = (source.taught and not source.exact_depth) or loss.teacher_outputs or loss.teacher_features
             plan = self.recipe.augment
             side_px = max(self.recipe.input_px, *plan.sizes_px, 0) * (12 if plan.fill else 9) // 7
-            prepared = prepare(example, side_px, teachers, source.exact_depth)
-            if not self.recipe.loss.teacher_features:
+            prepared = prepare(example, side_px, self._teacher if taught else None, source.exact_depth)
+            if not loss.teacher_features:
                 prepared.targets.pop("features", None)
             self._prepared[index] = prepared
         return self._prepared[index]

@@ -13,13 +13,12 @@ from torch import Tensor
 from polypmeter.errors import UsageError
 from polypmeter.media.masks import resize
 from polypmeter.research.networks.depthpolyp import DepthPolyp
-from polypmeter.research.networks.dinov2 import PATCH_PX
 from polypmeter.research.networks.normalise import ImageNetNormalise
 from polypmeter.research.training.locations import missing, model_file, weights_path
 from polypmeter.research.training.weights import hub_folder, load_weights
 
 TeacherTargets = dict[str, np.ndarray]
-_DEPTH_ANYTHING_PX, _DINOV2_PX = 518, 224
+_DEPTH_ANYTHING_PX = 518
 
 
 def to_tensor(images: Sequence[np.ndarray]) -> Tensor:
@@ -47,7 +46,7 @@ class Teacher:
         path = self._cache / f"{hashlib.sha256(rgb.tobytes()).hexdigest()[:24]}.npz"
         if not path.exists():
             with torch.inference_mode():
-                outputs = self._run_ours(rgb) if self.is_ours else self._run_pretrained(rgb)
+                outputs = self._run_ours(rgb) if self.is_ours else self._run_depth_anything(rgb)
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_name(f"{uuid.uuid4().hex}.partial.npz")
             np.savez(partial, allow_pickle=False, **{name: x.half().cpu().numpy() for name, x in outputs.items()})
@@ -77,24 +76,7 @@ class Teacher:
         probability, inverse_depth = network.logits(features).sigmoid()[0]
         return {"inverse_depth": inverse_depth, "probability": probability, "features": features[-1][0]}
 
-    def _run_pretrained(self, rgb: np.ndarray) -> dict[str, Tensor]:
+    def _run_depth_anything(self, rgb: np.ndarray) -> dict[str, Tensor]:
         network, _ = self._network
         depth = network(pixel_values=ImageNetNormalise()(self._input(rgb)).to(self._device)).predicted_depth
         return {"inverse_depth": torch.nn.functional.avg_pool2d(depth, 2)[0]}
-
-
-class TokenTeacher(Teacher):
-    """A pretrained DINOv2, by name or folder. Its targets hold `features` alone."""
-
-    @cached_property
-    def _network(self) -> tuple[torch.nn.Module, int]:
-        from transformers import AutoConfig, Dinov2Model
-
-        if self.is_ours or AutoConfig.from_pretrained(self._path).model_type != "dinov2":
-            raise UsageError(f"{self._path}: token_teacher must be a pretrained DINOv2, such as facebook/dinov2-base")
-        return Dinov2Model.from_pretrained(self._path).eval().to(self._device), _DINOV2_PX
-
-    def _run_pretrained(self, rgb: np.ndarray) -> dict[str, Tensor]:
-        network, _ = self._network
-        tokens = network(pixel_values=ImageNetNormalise()(self._input(rgb)).to(self._device)).last_hidden_state
-        return {"features": tokens[0, 1:].T.unflatten(1, (_DINOV2_PX // PATCH_PX, -1))}

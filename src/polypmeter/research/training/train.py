@@ -22,7 +22,7 @@ from polypmeter.research.training.size import SizeTask
 from polypmeter.research.training.size_data import SizeData
 from polypmeter.research.training.starting import safe_encoder_rate, starting_record
 from polypmeter.research.training.task import Task
-from polypmeter.research.training.teachers import Teacher, TokenTeacher
+from polypmeter.research.training.teachers import Teacher
 from polypmeter.research.training.weights import Network, save_weights, weights_id
 
 TEACHER_CACHE = "teacher-cache"
@@ -125,9 +125,7 @@ def _without_paths(value: Any) -> Any:
 def _task(recipe: Recipe, data: Path, folder: Path, device: torch.device) -> Task:
     cache = folder.parent / TEACHER_CACHE  # Beside the run, so that runs with one teacher share it.
     if isinstance(recipe, SegmentationRecipe):
-        teacher = Teacher(recipe.teacher, cache, device) if recipe.teacher else None
-        token_teacher = TokenTeacher(recipe.token_teacher, cache, device) if recipe.token_teacher else None
-        return SegmentationTask(recipe, data, teacher, token_teacher=token_teacher)
+        return SegmentationTask(recipe, data, Teacher(recipe.teacher, cache, device) if recipe.teacher else None)
     if isinstance(recipe, InstrumentRecipe):
         return InstrumentTask(recipe, InstrumentData(recipe, data, cache))
     return SizeTask(recipe, SizeData(recipe, data, cache))
