@@ -7,17 +7,20 @@ import shutil
 import sys
 import time
 
+import av
 from recordings import HOME, procedure, processor, timed
 
 import polypmeter
-from polypmeter.media.opening import open_recording
+from polypmeter.threads import threads
 
 
 def decoding_a_minute_s() -> float:
     """Every frame, on all cores, without converting its colours."""
-    recording, began = open_recording(procedure(1)), time.perf_counter()
-    for _ in recording.pictures():
-        pass
+    video, began = procedure(1), time.perf_counter()
+    with av.open(video) as container:
+        container.streams.video[0].codec_context.thread_count = threads()
+        for _ in container.decode(video=0):
+            pass
     return time.perf_counter() - began
 
 

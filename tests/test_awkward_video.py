@@ -122,6 +122,21 @@ def test_packets_lost_from_a_transport_stream_are_still_damage(tmp_path):
     assert "damaged" in recording.problem
 
 
+@pytest.mark.parametrize("thread_count", [1, 4])
+@pytest.mark.parametrize("slices", ["1", "4"])
+def test_damage_inside_a_picture_is_named_on_any_number_of_cores(monkeypatch, tmp_path, thread_count, slices):
+    monkeypatch.setattr("polypmeter.media.video.threads", lambda: thread_count)
+    path = write_video(
+        tmp_path / "a.mp4", FRAMES, g="5", bf="0", **{"x264-params": f"sliced-threads=0:slices={slices}"}
+    )
+    with av.open(path) as container:
+        packet = list(container.demux(video=0))[10]
+    content, end, wiped = path.read_bytes(), packet.pos + packet.size, packet.size // 16
+    recording = open_recording(joined(path, content[: end - wiped], bytes(wiped), content[end:]))
+    assert len(list(recording.pictures())) == 20
+    assert recording.problem == "damaged or cut short at 0.4 s"
+
+
 @pytest.mark.parametrize("b_frames", ["0", "2"])
 @pytest.mark.parametrize(
     ("name", "codec", "container", "is_whole"),

@@ -102,3 +102,8 @@ def _spans_s(container: InputContainer, streams: list[VideoStream]) -> dict[int,
     except av.FFmpegError:
         pass  # Damage is reported when the recording is read.
     return spans_s
+
+
+def container_of(stream: VideoStream) -> InputContainer:
+    assert isinstance(stream.container, InputContainer)
+    return stream.container

@@ -16,6 +16,7 @@ from polypmeter.errors import InputError
 from polypmeter.media.clock import Clock
 from polypmeter.media.containers import (
     TIMELESS_FORMATS,
+    container_of,
     has_flag,
     has_stamps,
     is_cut_matroska,
@@ -85,6 +86,16 @@ class VideoFile(FFmpegRecording):
         with self._stream_source() as source, open_container(self.path, source, self._format, decoder) as container:
             yield container
 
+    @contextlib.contextmanager
+    def _open_for_pass(self, decoder: HWAccel | None) -> Iterator[VideoStream]:
+        with self._open(decoder) as container:
+            stream = self._stream(container)
+            if (
+                stream.codec_context.name == "h264"
+            ):  # On several threads, FFmpeg does not report damage in its pictures.
+                stream.codec_context.thread_count = 1
+            yield stream
+
     def _stream(self, container: InputContainer) -> VideoStream:
         stream = next(stream for stream in container.streams.video if stream.index == self._stream_index)
         stream.codec_context.thread_count = threads()
@@ -93,10 +104,9 @@ class VideoFile(FFmpegRecording):
     def pictures(self) -> Generator[Picture]:
         self.problem, self.timeline = None, Timeline()
         clock, times_s, highest_stamp = Clock(self.fps, self._may_jump), self.timeline.times_s, NO_ENTRY
-        decoder = hardware_decoder(self._hardware if self.may_use_hardware else [], self._open, self._stream_index)
-        with self._open(decoder) as container:
-            stream = self._stream(container)
-            for decoded in self._decode(container, stream, self.needed_fps):
+        decoder = hardware_decoder(self._hardware if self.may_use_hardware else [], self._open_for_pass)
+        with self._open_for_pass(decoder) as stream:
+            for decoded in self._decode(stream, self.needed_fps):
                 if decoded is None:
                     self.problem = self.problem or f"damaged or cut short at {times_s[-1] if times_s else 0:.1f} s"
                     continue
@@ -131,7 +141,7 @@ class VideoFile(FFmpegRecording):
                 stream, position = self._stream(container), None if target else 0
                 if target:
                     container.seek(timeline.entries[target], stream=stream)
-                for decoded in self._whole(container, stream):
+                for decoded in self._whole(stream):
                     if position is None and decoded.key_frame:
                         position = known.get(decoded.pts)
                         if position is None and (decoded.pts is None or decoded.pts > timeline.entries[starts[0]]):
@@ -146,21 +156,20 @@ class VideoFile(FFmpegRecording):
         """From the first picture: the one that a seek lands on may have another size."""
         with self._open() as container:
             stream = self._stream(container)
-            if first := next(self._whole(container, stream), None):
+            if first := next(self._whole(stream), None):
                 self._take_grid(first, stream)
 
     def _stamp_s(self, decoded: av.VideoFrame, stream: VideoStream) -> float | None:
         stamp = decoded.dts if self._by_decoding_time else decoded.pts
         return float(stamp * stream.time_base) if self._has_stamps and stamp is not None and stream.time_base else None
 
-    def _whole(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
-        return (decoded for decoded in self._decode(container, stream) if isinstance(decoded, av.VideoFrame))
+    def _whole(self, stream: VideoStream) -> Iterator[av.VideoFrame]:
+        return (decoded for decoded in self._decode(stream) if isinstance(decoded, av.VideoFrame))
 
-    def _decode(
-        self, container: InputContainer, stream: VideoStream, needed_fps: float | None = None
-    ) -> Iterator[av.VideoFrame | int | None]:
+    def _decode(self, stream: VideoStream, needed_fps: float | None = None) -> Iterator[av.VideoFrame | int | None]:
         """The pictures in display order, with its stamp for one that was skipped, and None wherever something is
         damaged or missing. A stream that states no length has no proper end, so its last frame may be torn."""
+        container = container_of(stream)
         end_s, joins = 0.0, _Joins(Clock(self.fps, self._may_jump))
         skipper: Skipper | None = None
         is_torn = False
