@@ -132,7 +132,7 @@ def test_damage_inside_a_picture_is_named_on_any_number_of_cores(monkeypatch, tm
     with av.open(path) as container:
         packet = list(container.demux(video=0))[10]
     content, end, wiped = path.read_bytes(), packet.pos + packet.size, packet.size // 16
-    recording = open_recording(joined(path, content[: end - wiped], bytes(wiped), content[end:]))
+    recording = open_recording(joined(path, content[: end - wiped], b"\xff" * wiped, content[end:]))
     assert len(list(recording.pictures())) == 20
     assert recording.problem == "damaged or cut short at 0.4 s"
 

@@ -90,9 +90,7 @@ class VideoFile(FFmpegRecording):
     def _open_for_pass(self, decoder: HWAccel | None) -> Iterator[VideoStream]:
         with self._open(decoder) as container:
             stream = self._stream(container)
-            if (
-                stream.codec_context.name == "h264"
-            ):  # On several threads, FFmpeg does not report damage in its pictures.
+            if stream.codec_context.name == "h264":  # On several threads, FFmpeg misses damage within a picture.
                 stream.codec_context.thread_count = 1
             yield stream
 
