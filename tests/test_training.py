@@ -94,9 +94,9 @@ def test_muon_takes_the_encoders_matrices_and_resumes_exactly(cli, home):
     assert [group["lr"] for group in whole["muon"]["param_groups"]] == [whole["optimiser"]["param_groups"][0]["lr"]]
 
 
-def launch_two(home, folder, *options, program=("-m", "polypmeter")):
+def launch_two(home, folder, *options, program=("-m", "polypmeter"), recipe="segmenter.toml"):
     launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
-    train = "train", home / "segmenter.toml", "--data", home, "-o", home / folder
+    train = "train", home / recipe, "--data", home, "-o", home / folder
     subprocess.run([*launcher, "--master-port=29613", *program, *train, *options], check=True, timeout=300)
 
 
@@ -111,6 +111,40 @@ def test_no_thread_of_the_process_group_is_left_to_abort_the_exit(home):
     )
     launch_two(home, "threads", "--stop-at-step", "1", program=[home / "threads.py"])
     assert (home / "threads/checkpoint.pt").exists()
+
+
+def write_stages(home, name, first=SEGMENTER):
+    (home / f"{name}-first.toml").write_text(first.replace("steps = 24", "steps = 3"))
+    later = SEGMENTER.replace("steps = 24", "steps = 2").replace("rate = 5e-3", "rate = 1e-9")
+    (home / f"{name}.toml").write_text(f"start_from = '{home / name}-first.toml'\n{later}")
+    return home / f"{name}.toml"
+
+
+def test_one_command_trains_each_stage_once_and_in_turn(cli, home):
+    run = home / "staged"
+    command = "train", write_stages(home, "staged"), "--data", home, "-o", run
+    assert cli(*command, "--stop-at-step", 1).status == 0
+    assert [path.parent.name for path in run.rglob("checkpoint.pt")] == ["start"]
+    launch_two(home, run.name, recipe="staged.toml")
+    first, last = (load_weights(folder / "weights.safetensors")[0] for folder in (run / "start", run))
+    torch.testing.assert_close(list(last.parameters()), list(first.parameters()), atol=1e-6, rtol=0)
+    assert Segmenter(run / "model.onnx").record.recipe["start_from"] == "staged-first.toml"
+    (run / "checkpoint.pt").unlink()
+    again = cli(*command, "--stop-at-step", 1)
+    assert (again.status, "earlier stage" in again.err) == (0, False)
+    write_stages(home, "staged", "seed = 1" + SEGMENTER)
+    assert "another seed" in cli(*command).err
+
+
+def test_a_slip_in_an_earlier_stage_is_named_at_once(cli, home):
+    for first, cause in (
+        (SEGMENTER.replace("blocks = 1", "blocks = 2"), "the task and the network"),
+        (f"start_from = '{home / 'slip.toml'}'{SEGMENTER}", "starts from itself"),
+    ):
+        assert cause in cli("train", write_stages(home, "slip", first), "--data", home, "-o", home / "slip").err
+    (home / "folds.toml").write_text('include = ["polyp-size"]\nstart_from = "recipes/mpse-warmup.toml"')
+    assert "earlier stage" in cli("train", home / "folds.toml", "--fold", 2, "-o", home / "slip").err
+    assert not (home / "slip").exists()
 
 
 def test_two_processes_train_together_and_resume_exactly(cli, home):

@@ -22,11 +22,14 @@ def train(
     require_training("training")
     from polypmeter.research.training import train as training
     from polypmeter.research.training.recipe import RecogniserRecipe, SizeRecipe, read_recipe
+    from polypmeter.research.training.stages import is_staged
 
     plan = read_recipe(recipe)
     if fold is not None:
         if not isinstance(plan, SizeRecipe):
             raise UsageError("--fold is for size recipes")
+        if is_staged(plan):
+            raise UsageError("--fold would not hold the fold out of an earlier stage; train that stage on its own")
         plan = plan.for_fold(fold)
     if isinstance(plan, RecogniserRecipe):
         from polypmeter.research.training.recogniser import train_recogniser

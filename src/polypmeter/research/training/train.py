@@ -4,11 +4,12 @@ import importlib
 import os
 from collections.abc import Callable
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, PartialState
 
 from polypmeter.errors import UsageError
 from polypmeter.progress import console
@@ -20,10 +21,12 @@ from polypmeter.research.training.recipe import InstrumentRecipe, Recipe, Segmen
 from polypmeter.research.training.segmentation import SegmentationTask
 from polypmeter.research.training.size import SizeTask
 from polypmeter.research.training.size_data import SizeData
+from polypmeter.research.training.stages import Stage, stages_of
 from polypmeter.research.training.starting import safe_encoder_rate, starting_record
 from polypmeter.research.training.task import Task
 from polypmeter.research.training.teachers import Teacher
 from polypmeter.research.training.weights import Network, save_weights, weights_id
+from polypmeter.runtime.model_file import read_record
 
 TEACHER_CACHE = "teacher-cache"
 
@@ -32,14 +35,35 @@ def train(
     recipe: Recipe, data: Path, folder: Path, *, stop_at_step: int | None = None, workers: int = 0, device: str = "auto"
 ) -> Path | None:
     """Train, or go on from the folder's checkpoint. Returns the model file, in the main process of a finished run."""
-    _warn_of_encoder_rate(recipe)
-    task, network = fit(recipe, partial(_task, recipe, data, folder), folder, device, stop_at_step, workers)
-    return None if network is None else write_model(recipe, task, network, folder)
+    cache = folder.parent / TEACHER_CACHE  # Beside the run, so that runs with one teacher share it.
+    *earlier, last = stages_of(recipe, folder)
+
+    def run(stage: Stage) -> Path | None:
+        _warn_of_encoder_rate(stage.recipe)
+        make_task = partial(_task, stage.recipe.model_copy(update={"start_from": stage.start_from}), data, cache)
+        task, network = fit(stage.recipe, make_task, stage.folder, device, stop_at_step, workers, ends=stage is last)
+        return None if network is None else write_model(stage.recipe, task, network, stage.folder)
+
+    for stage in filterfalse(_is_finished, earlier):
+        console.print(f"an earlier stage comes first, in {stage.folder}")
+        run(stage)
+        PartialState().wait_for_everyone()
+        if not _is_finished(stage):
+            PartialState().destroy_process_group()
+            return None
+    return run(last)
+
+
+def _is_finished(stage: Stage) -> bool:
+    if not (model := stage.folder / "model.onnx").is_file():
+        return False
+    own = _without_paths(stage.recipe.model_dump(mode="json"))
+    return type(stage.recipe).model_validate(read_record(model).recipe) == type(stage.recipe).model_validate(own)
 
 
 def write_model(recipe: Recipe, task: Task, network: Network, folder: Path) -> Path:
     """weights.safetensors, and model.onnx, which is returned. They are passed on, so they name no folder of ours."""
-    start, weights = starting_record(recipe.start_from), folder / "weights.safetensors"
+    start, weights = starting_record(Stage(recipe, folder).start_from), folder / "weights.safetensors"
     folders = [_without_paths(source.folder) for source in recipe.train]
     training_data = tuple(dict.fromkeys([*(start.training_data if start else ()), *folders]))
     save_weights(network, weights, recipe.input_px, training_data, recipe.terms)
@@ -75,8 +99,10 @@ def fit(
     stop_at_step: int | None = None,
     workers: int = 0,
     scored: bool = True,
+    ends: bool = True,
 ) -> tuple[Task, Network | None]:
-    """The network is the averaged one, on the CPU, and only in the main process of a finished run."""
+    """The network is the averaged one, on the CPU, and only in the main process of a finished run. Unless it
+    `ends` the training, its processes stay joined for another."""
     training_device(device)
     # Under a launcher, accelerate joins processes without a GPU only if it is told that they are on the CPU.
     launched = "WORLD_SIZE" in os.environ
@@ -98,7 +124,11 @@ def fit(
         if launched:
             accelerator.free_memory()
     finally:
-        accelerator.end_training()
+        if ends:
+            accelerator.end_training()
+        else:
+            for tracker in accelerator.trackers:
+                tracker.finish()
     return task, network
 
 
@@ -122,8 +152,7 @@ def _without_paths(value: Any) -> Any:
     return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
 
-def _task(recipe: Recipe, data: Path, folder: Path, device: torch.device) -> Task:
-    cache = folder.parent / TEACHER_CACHE  # Beside the run, so that runs with one teacher share it.
+def _task(recipe: Recipe, data: Path, cache: Path, device: torch.device) -> Task:
     if isinstance(recipe, SegmentationRecipe):
         return SegmentationTask(recipe, data, Teacher(recipe.teacher, cache, device) if recipe.teacher else None)
     if isinstance(recipe, InstrumentRecipe):
