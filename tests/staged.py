@@ -68,8 +68,9 @@ def stage(
         for number, (indices, circle) in zip(numbers, polyp, strict=True):
             polygons = tuple(to_polygons(disc(SHAPE, *circle)))
             seen = [Detection(index, frames[index].time_s, polygons, 0.99, number) for index in indices]
+            kept = {one.index: one for one in (seen[1], seen[-2])}
             keyframes = [
-                OutlinedFrame(segmenter, frames[one.index], view, Given()).keyframe(one) for one in (seen[1], seen[-2])
+                OutlinedFrame(segmenter, frames[one.index], view, Given()).keyframe(one) for one in kept.values()
             ]
             outlines = tuple(TrackedOutline(one, False, 1 / FPS) for one in seen)
             tracklets[number] = Tracklet(number, 0.99, outlines, tuple(keyframes), appearance)
