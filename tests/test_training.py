@@ -220,6 +220,16 @@ def test_half_an_outline_of_a_large_lesion_costs_as_much_as_a_missed_small_polyp
     assert loss(0, rows_said=0) == 0 < loss(160, rows_said=160) < 0.01
 
 
+def test_a_degraded_image_is_drawn_towards_its_clean_twin_and_not_the_reverse():
+    clean = torch.randn(2, 8, 3, 3, generator=torch.Generator().manual_seed(0))
+    assert losses.agreement_loss(clean.repeat_interleave(2, 0)).item() == pytest.approx(0, abs=1e-6)
+    swapped = (clean[[0, 1, 1, 0]] + 100).requires_grad_()  # What all images share is no agreement.
+    loss = losses.agreement_loss(swapped)
+    loss.backward()
+    assert loss > 0.7
+    assert swapped.grad.flatten(1).any(1).tolist() == [False, True, False, True]
+
+
 def test_a_pair_is_one_image_clean_and_degraded(home):
     recipe = read_recipe(home / "segmenter.toml")
     recipe = recipe.model_copy(update={"loss": type(recipe.loss)()})

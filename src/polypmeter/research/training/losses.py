@@ -50,6 +50,14 @@ def hold_loss(logits: Tensor, first_logits: Tensor, mask: Tensor) -> Tensor:
     return weighted_mean(functional.smooth_l1_loss(logits, first_logits, reduction="none"), is_held.float())
 
 
+def agreement_loss(features: Tensor) -> Tensor:
+    """Cosine distance of each degraded image's features from those of its clean twin, which comes before it in the
+    batch and is not changed. Without their mean, they hold what sets a place apart, not what all mucosa shares."""
+    clean, degraded = features[::2].detach(), features[1::2]
+    mean = clean.mean((0, 2, 3), keepdim=True)
+    return (1 - torch.cosine_similarity(degraded - mean, clean - mean)).mean()
+
+
 def depth_loss(depth: Tensor, target: Tensor, known: Tensor, beta: float = 1.0) -> Tensor:
     """Equation 16, over the pixels whose target is known."""
     return weighted_mean(functional.smooth_l1_loss(depth, target, reduction="none", beta=beta), known)

@@ -95,6 +95,7 @@ class SegmentationLoss(_Section):
     detection: Weight = 0
     coverage: Weight = 0
     hold: Weight = 0
+    agreement: Weight = 0
     depth_slopes: Weight = 0
     depth_beta: PositiveFloat = 1
     teacher_outputs: Share = 0
@@ -152,6 +153,8 @@ class SegmentationRecipe(_Recipe):
             raise ValueError("hold needs start_from, whose answers it holds to")
         if self.pretrained_share and not (self.start_from and self.pretrained):
             raise ValueError("pretrained_share needs both start_from and pretrained")
+        if self.loss.agreement and not self.augment.pairs:
+            raise ValueError("agreement needs pairs, of an image and its degraded twin")
         if self.augment.pairs and self.schedule.batch % 2:
             raise ValueError("clean and degraded pairs need an even batch")
         if self.schedule.frozen_blocks and self.network.encoder != "dinov2":

@@ -73,6 +73,9 @@ class SegmentationObjective(nn.Module):
             terms["depth"] = terms["depth"] + self.weights.depth_slopes * losses.slope_loss(*depth)
         tasks = [self.weights.mask * terms["mask"], self.weights.depth * terms["depth"]][: 1 + bool(self.weights.depth)]
         total = self.uncertainty(*tasks) if self.uncertainty else torch.stack(tasks).sum()
+        if self.weights.agreement:
+            terms["agreement"] = losses.agreement_loss(features[-1])
+            total = total + self.weights.agreement * terms["agreement"]
         if self.adapters:
             terms["features"] = self.adapters(features, batch)
             total = total + self.weights.teacher_features * terms["features"]
