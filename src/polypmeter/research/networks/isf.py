@@ -15,8 +15,10 @@ class InterleavedShuffleFusion(nn.Module):
         self.bn = nn.BatchNorm2d(channels)
 
     def forward(self, x: Tensor) -> Tensor:
-        # Shuffling with channels last keeps the memory layout that the CPU's convolutions are fast in.
-        shuffled = x.permute(0, 2, 3, 1).unflatten(3, (self.groups, -1)).transpose(3, 4).flatten(3).permute(0, 3, 1, 2)
-        refined = self.bn(self.dw(shuffled)).relu_()
-        scale = self.group_scale[:, None].expand(-1, x.shape[1] // self.groups).reshape(1, -1, 1, 1)
-        return x + scale.to(x.dtype) * refined  # Under bfloat16, a float32 scale would widen the whole map.
+        # With channels last throughout, maps and gradients keep the layout that the CPU's convolutions are fast in.
+        x = x.permute(0, 2, 3, 1)
+        shuffled = x.unflatten(3, (self.groups, -1)).transpose(3, 4).flatten(3).permute(0, 3, 1, 2)
+        refined = self.bn(self.dw(shuffled)).relu_().permute(0, 2, 3, 1)
+        scale = self.group_scale[:, None].expand(-1, x.shape[3] // self.groups).flatten()
+        # Under bfloat16, a float32 scale would widen the whole map.
+        return torch.addcmul(x, refined, scale.to(x.dtype)).permute(0, 3, 1, 2)
