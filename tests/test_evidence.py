@@ -41,7 +41,15 @@ def test_a_polyps_confidence(group, confidence, rule):
     [([0.3] * 9, 10, 2), ([0.3] * 9, 120, 6), ([0.6] * 9, 10, 9), ([0.6] * 99, 1500, 20), ([0.3, 0.05], 60, 1)],
 )
 def test_the_possible_polyps_are_few_enough_to_read(confidences, duration_s, count):
-    assert listed_as_possible(confidences, duration_s, DEFAULTS) == count
+    assert listed_as_possible(confidences, [False] * len(confidences), duration_s, DEFAULTS) == list(range(count))
+
+
+def test_every_photographed_polyp_is_listed_whatever_outranks_it():
+    doubtful = [tracklet(*[0.75] * 9)] * 3 + [tracklet(0.95, was_frozen=True)] * 4
+    confidences = [weighed([one], 0.7, DEFAULTS)[0] for one in doubtful]
+    are_clear = [one.is_clear(DEFAULTS) for one in doubtful]
+    assert listed_as_possible(confidences, are_clear, 10, DEFAULTS) == [0, 1, 3, 4, 5, 6]
+    assert listed_as_possible([0.3] * 30 + [0.19], [False] * 30 + [True], 1500, DEFAULTS) == [*range(19), 30]
 
 
 @pytest.mark.parametrize("fps", [5, 25, 60])
@@ -54,6 +62,12 @@ def test_the_clock_stops_for_a_frozen_picture_despite_noise_and_a_live_inset(fps
         rgb[100:, :40] = wide[:28, index : index + 40]
         counted_s += clock.tick(rgb, REGIONS, 1 / fps).counted_s
     assert counted_s == pytest.approx(1.2, abs=0.05)
+
+
+def test_a_frozen_picture_that_twitches_counts_once_in_each_place():
+    tall, clock = tissue(130, 160), PictureClock()
+    counted_s = sum(clock.tick(tall[index % 2 :][:128], REGIONS, 0.2).counted_s for index in range(20))
+    assert counted_s == pytest.approx(0.4)
 
 
 def analysed(path, pictures, rate):

@@ -44,6 +44,10 @@ class Summary:
             tracklet.apart_from,
         )
 
+    def is_clear(self, parameters: Parameters) -> bool:
+        """In one picture at least."""
+        return any(confidence >= parameters.clear_confidence for confidence, _ in self.pictures)
+
 
 def weighed(group: Sequence[Summary], min_confidence: float, parameters: Parameters) -> tuple[float, Reason]:
     """The confidence of the polyp that these tracklets are, and why it counts or does not."""
@@ -70,10 +74,13 @@ def weighed(group: Sequence[Summary], min_confidence: float, parameters: Paramet
     return confidence, Reason(rule, confidence, min_confidence)
 
 
-def listed_as_possible(confidences: Sequence[float], duration_s: float, parameters: Parameters) -> int:
-    """How many of these, which are in falling order. The faintest are worth a reviewer's time in proportion to the
-    recording's length."""
+def listed_as_possible(
+    confidences: Sequence[float], are_clear: Sequence[bool], duration_s: float, parameters: Parameters
+) -> list[int]:
+    """Which of these, by their places in falling order. The likely are listed, and those with a clear outline, however
+    brief. The faintest are worth a reviewer's time in proportion to the recording's length."""
     allowed = max(parameters.fewest_possible, round(parameters.possible_a_minute * duration_s / 60))
-    likely = sum(confidence >= parameters.likely_confidence for confidence in confidences)
-    worth_listing = sum(confidence >= parameters.possible_confidence for confidence in confidences)
-    return min(max(allowed, likely), worth_listing, parameters.most_possible)
+    worth = [place for place, confidence in enumerate(confidences) if confidence >= parameters.possible_confidence]
+    first = [place for place in worth if are_clear[place] or confidences[place] >= parameters.likely_confidence]
+    listed = first + [place for place in worth[:allowed] if place not in first]
+    return sorted(listed[: parameters.most_possible])

@@ -69,10 +69,10 @@ class Decider:
         groups, reasons = grouped(summaries, self._options.min_confidence, size_of, self.parameters)
         counted = [group for group in groups if group.counts]
         doubtful = sorted((group for group in groups if not group.counts), key=lambda group: -group.confidence)
-        count = listed_as_possible(
-            [one.confidence for one in doubtful], observations.source.duration_s, self.parameters
-        )
-        shown = counted + doubtful[:count] * with_possible
+        confidences, duration_s = [group.confidence for group in doubtful], observations.source.duration_s
+        are_clear = [any(one.is_clear(self.parameters) for one in group.members) for group in doubtful]
+        places = listed_as_possible(confidences, are_clear, duration_s, self.parameters)
+        shown = counted + [doubtful[place] for place in places] * with_possible
         memo.polyps = {one.numbers: memo.polyps.get(one.numbers) or self.polyp(one, observations) for one in shown}
         listed = [replace(polyp, id=id) for id, polyp in enumerate(memo.polyps.values(), 1)]
         listed = [replace(one, resembles=resembling(one, listed[: len(counted)], self.parameters)) for one in listed]
