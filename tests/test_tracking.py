@@ -65,15 +65,6 @@ def test_flickers_are_dropped_however_often_they_come(fps):
 
 
 @RATES
-def test_a_polyp_that_is_glimpsed_from_many_sides_is_reported(fps):
-    def scene(t):
-        side = np.eye(6)[1 + int(t / 0.4)]  # Any two sides have a likeness of 0.25.
-        return [at(0.2 + 0.15 * (int(t / 0.4) % 2), appearance=0.5 * np.eye(6)[0] + np.sqrt(0.75) * side)]
-
-    assert len(polyps(scene, fps, seconds=1.2, flow_error=lambda t: 1)) == 1
-
-
-@RATES
 def test_a_polyp_that_takes_the_place_of_another_starts_its_own_track(fps):
     first, second = polyps(lambda t: [at(0.5) if t < 3 else at(0.5, appearance=(0.0, 1.0))], fps)
     assert 3 <= len(first) / fps <= 3.4 and len(second) / fps >= 4.6
@@ -88,9 +79,10 @@ def test_flickers_do_not_carry_a_track_over_to_a_later_polyp(fps):
 
 
 @RATES
-def test_a_glimpse_does_not_take_on_a_slightly_similar_polyp_seconds_later(fps):
+@pytest.mark.parametrize("next_s", [0.6, 4])
+def test_a_glimpse_does_not_take_on_a_slightly_similar_polyp_after_a_cut(fps, next_s):
     def scene(t):
-        return [at(0.5)] if t < 0.7 else [at(0.5, appearance=(0.3, 0.954))] if t > 4 else []
+        return [at(0.5)] if t < 0.6 else [at(0.5, appearance=(0.3, 0.954))] if t >= next_s else []
 
     assert {one.appearance[0] for one in polyps(scene, fps, flow_error=lambda t: 1)[-1]} == {0.3}
 

@@ -7,10 +7,8 @@ import numpy as np
 
 FOLLOWED = 0.08
 """The outline lies where the picture's motion has carried the last one."""
-GLIMPSED = 0.2
-"""An outline just after a blur or a leap, for a track that has not yet lasted: apart, neither piece would count."""
 RETURNED = 0.45
-"""The same, for a track that has lasted."""
+"""An outline just after a blur, a leap or a sudden change of size."""
 LONG_GONE = 0.65
 """What is asked rises to this, as the gap grows to the longest that a track outlives."""
 

@@ -12,7 +12,7 @@ from itertools import count
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from polypmeter.tracking.likeness import FOLLOWED, GLIMPSED, LONG_GONE, RETURNED, unit
+from polypmeter.tracking.likeness import FOLLOWED, LONG_GONE, RETURNED, unit
 from polypmeter.tracking.motion import Motion, Zoom
 from polypmeter.tracking.sightings import Sighting
 
@@ -20,7 +20,6 @@ CONFIDENCE_WINDOW_S = 1.0
 LONGEST_FRAME_S = CONFIDENCE_WINDOW_S / 2
 """However slow the video, one frame is never a whole window."""
 _ESTABLISHED = 0.5
-_LASTING = 0.7
 _MEMORY_S = 5.0
 FLICKER_MEMORY_S = 0.7
 """Between frames further apart, even a plain polyp is taken for a flicker."""
@@ -76,6 +75,8 @@ class Track:
         self._position_uncertainty += 0.5 * float(np.hypot(*shift)) + interval_s * (
             0.08 + 3.0 * motion.flow_error + 0.3 * outside
         )
+        # A cut loses the place, however short the frame.
+        self._position_uncertainty = max(self._position_uncertainty, _SURE_PLACE * motion.flow_error)
 
     def lies_apart_from(self, sighting: Sighting) -> bool:
         """Whether the scene has run on unbroken since it was last seen, and has carried it somewhere else."""
@@ -104,8 +105,6 @@ class Track:
             float(unit(known) @ sighting.appearance) for known in (self._late_appearance, self._summed_appearance)
         )
         after_gap = float(np.interp(unseen_s, (FLICKER_MEMORY_S, _MEMORY_S), (RETURNED, LONG_GONE)))
-        if self.confidence < _LASTING and unseen_s < FLICKER_MEMORY_S:
-            after_gap = GLIMPSED
         if likeness < (FOLLOWED if is_followed else after_gap):
             return _NO_MATCH
         return cost if is_followed else cost + 1 - likeness
