@@ -201,7 +201,8 @@ def test_a_polyp_among_the_first_five_possible_ones_is_scored_apart(place, share
 def test_a_sweep_replays_stored_observations(cli, frames, clip, tmp_path, monkeypatch):
     """One polyp shows twice, with the lens on the wall for longer than the tracker remembers."""
     wall, masks = np.uint8([200, 100, 80]) * (frames[0][..., :1] > 20), clip.folder / "masks"
-    video = write_video(tmp_path / "twice.mp4", [*frames[7:], *[wall] * 30, *frames[7:]], rate=5)
+    darker = [(0.9 * rgb).astype(np.uint8) for rgb in frames[7:]]  # The very same pictures would count once.
+    video = write_video(tmp_path / "twice.mp4", [*frames[7:], *[wall] * 30, *darker], rate=5)
     boxes = {first + step: box_of(read_mask(masks / f"{7 + step}.png")) for first in (0, 38) for step in range(8)}
     write_truth(video, Truth(fps=5, frames=46, polyps=[TruePolyp(id="a", boxes_xyxy=boxes)]))
     command = "evaluate", video, "-o", tmp_path / "out", "--model", "depthpolyp"

@@ -68,7 +68,7 @@ def test_no_other_model_is_gated_by_it(frames, tmp_path, options):
 
 def test_a_polyp_that_has_long_been_clear_is_outlined_half_as_often_and_carried_between(frames, tmp_path):
     rgb = cv2.resize(frames[10], None, fx=1.4, fy=1.4)
-    panned = [rgb[45:269, 24 + 3 * abs(index % 24 - 12) :][:, :280] for index in range(49)]
+    panned = [rgb[33 + index // 2 :][:224, 24 + 3 * abs(index % 24 - 12) :][:, :280] for index in range(49)]
     (polyp,) = polypmeter.analyze(write_video(tmp_path / "a.mp4", panned, rate=10), view_xyxy=(0, 0, 280, 224)).polyps
     assert [seen.index for seen in polyp.frames] == list(range(49))
     assert [seen.index for seen in polyp.frames if not seen.carried] == [*range(0, 32, 2), *range(32, 49, 4)]
