@@ -12,6 +12,7 @@ from polypmeter.research.datasets.prompts import read_prompts
 from polypmeter.research.datasets.splits import Split
 from polypmeter.research.training.optimiser import rate_share
 from polypmeter.research.training.recipe import SizeSource, read_recipe
+from polypmeter.research.training.stages import stages_of
 from polypmeter.research.training.teachers import to_tensor
 from polypmeter.research.training.weights import load_weights
 from polypmeter.runtime.model_file import BUNDLED, BUNDLED_NAMES, open_model
@@ -38,6 +39,14 @@ def test_the_trainable_weights_are_those_that_run(name, clip):
     assert np.abs(prediction.inverse_depth - depth).mean() < 0.02
 
 
+def test_the_stages_of_accurate_lead_back_to_released_weights():
+    stages = stages_of(read_recipe(Path("accurate")), Path("run"))
+    assert [stage.recipe.schedule.steps for stage in stages] == [1600, 1100, 640]
+    assert {stages[0].start_from, *(stage.recipe.teacher for stage in stages)} == {
+        "runs/accurate-434ebd3/weights.safetensors"
+    }
+
+
 def test_the_files_keep_to_their_budgets():
     assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 60e6
     assert sum(path.stat().st_size for path in (ROOT / "weights").iterdir()) <= 90e6
@@ -50,7 +59,9 @@ def test_the_papers_schedule():
     assert shares == pytest.approx([0.5, 1, 0.5, 0], abs=1e-4)
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted([*ROOT.glob("recipes/*.toml"), *ROOT.glob("recipes/stages/*.toml")]), ids=lambda path: path.stem
+)
 def test_no_recipe_trains_on_tuning_data_or_touches_report_only_data(shared, path):
     def uses(sources):
         real = [source for source in sources if source.folder.split("/")[0] not in ("simulated", "Polyp-Size")]

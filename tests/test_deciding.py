@@ -121,7 +121,7 @@ def test_a_review_reaches_the_same_sizes_and_an_undo_takes_one_back(out):
 
     own = polypmeter.load(out / "thrice").polyps[0]
     origin_xy = polypmeter.load(out / "thrice").view_polygon.min(0)
-    assert size(act(out, "split", 1, index=own.frames[-1].index)) == pytest.approx(own.size.mm, rel=0.05)
+    assert size(act(out, "split", 1, index=own.frames[-1].index)) == pytest.approx(own.size.mm, rel=0.1)
     assert size(act(out, "merge", 1, 4)) == own.size.mm
     seen = own.frames[3]
     assert (

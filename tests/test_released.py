@@ -104,7 +104,8 @@ def test_the_second_releases_review_opens_whole_on_tracklets_and_goes_on(tmp_pat
     for video in tmp_path.glob("*.mp4"):  # So that the observations alone give the size.
         video.unlink()
     merged = act(out, "merge", 1, 4, recording="ward")[0]
-    assert float(merged["reviewed_size_mm"]) == pytest.approx(float(merged["size_mm"]), rel=0.1)  # By today's method.
+    # By today's size model, and within the interval that the release's gave.
+    assert float(merged["low_mm"]) < float(merged["reviewed_size_mm"]) < float(merged["high_mm"])
     assert merged["measured_mm"] == "9.5"
     assert (out / "ward/review.jsonl").read_bytes().startswith(log)
 

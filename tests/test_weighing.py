@@ -131,7 +131,8 @@ def test_the_exported_graph_and_its_sample_correct_a_size_as_the_sizer_does(size
 def test_an_unsure_outline_raises_the_high_end_alone(sized):
     sure, unsure = (sized([view(5, confidence=confidence)] * 4) for confidence in (0.97, 0.75))
     assert (unsure.low_mm, unsure.mm) == (sure.low_mm, sure.mm)
-    assert unsure.high_mm > 1.4 * sure.high_mm
+    # One real outline in twenty of that confidence has two thirds of its polyp's width, or less.
+    assert np.log(unsure.high_mm / sure.mm) == pytest.approx(np.hypot(*np.log([sure.high_mm / sure.mm, 1.5])), abs=0.05)
 
 
 def test_one_drawn_outline_outweighs_all_of_the_models(sized):

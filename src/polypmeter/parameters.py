@@ -17,7 +17,7 @@ class Parameters:
     faintness_power: float = 7.0
     thorough_weight: float = 0.5  # Where the thorough pass doubts it, the confidence falls by this share of the gap.
 
-    # What does not count is listed as possible: all that is likely, and of the rest so many for the recording's length.
+    # What does not count is listed as possible: all that is likely or clear, and more for a longer recording.
     likely_confidence: float = 0.5
     possible_confidence: float = 0.1
     possible_a_minute: float = 3.0
@@ -47,11 +47,11 @@ class Parameters:
     unlike_area_ratio: float = 2.0  # An outline so many times as large as the deciding ones bounds their size.
     overruling_share: float = 0.25  # Of a polyp's time on screen.
     usual_view_mm: float = 32.0  # What a width of 1 measures from a usual distance. A learned interval reaches that.
-    near_view_mm: float = 20.0  # The same from near by. A learned size is at least that,
+    near_view_mm: float = 14.0  # The same from near by. A learned size is at least that times the root of its width,
     filling_width: float = 0.3  # in part from this width on,
     full_width: float = 0.4  # and wholly from this one.
     sure_confidence: float = 0.93
-    unsure_growth: float = 4.5  # In log size, for each unit of confidence below that.
+    unsure_growth: float = 2.4  # In log size, for each unit of confidence below that.
 
     # Whether an instrument is a ruler. The two ratios are to the learned size; the upper one holds for a tip that is
     # not seen to touch.

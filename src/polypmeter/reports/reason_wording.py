@@ -41,7 +41,7 @@ RULE_WORDS: dict[Rule, str] = {
     "bounding": "Frames that show it to be at least so large, before correction",
     "pieces": "The clearest outlines seem to be pieces: they allow {limit:.1f} mm, and others show {figure:.1f}.",
     "bounded": "Other frames show {figure:.1f} mm, more than the {limit:.1f} of the clearest, and count too.",
-    "fills_view": "Raised from {figure:.1f} to {limit:.1f} mm, since it fills so much of the picture.",
+    "fills_view": "Raised from {figure:.1f} to {limit:.1f} mm, since it looks large in the picture.",
     "unsure_outline": "It may be larger than outlined: its mean probability is {figure:.2f}, under {limit:g}.",
     "ruler_contradicted": "The instrument gives {figure:.1f} mm and the picture {limit:.1f}: the interval covers both.",
     "scale": "Scale: {source_words}",

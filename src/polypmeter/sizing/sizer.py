@@ -139,7 +139,8 @@ class Sizer:
         margins[1] += math.log(correction.factors(size_mm)[1] / correction.high_factor)
         down, up = np.hypot(margins, math.hypot(uncertainty, measured.shape_uncertainty, disagreement)).tolist()
         confidence = float(np.median([one.detection.confidence for one in sizes]))
-        if unsure := unsure_margin(confidence, parameters):
+        unsure = unsure_margin(confidence, parameters)
+        if round(confidence, 2) < parameters.sure_confidence:
             tools.reasons.append(Reason("unsure_outline", confidence, parameters.sure_confidence))
         high_mm = max(size_mm * math.exp(math.hypot(up, unsure)), reach_mm)
         is_cut = all(keyframe.grade.is_cut for keyframe in sizes)

@@ -14,9 +14,9 @@ def at_working_distance(size_mm: float, width: float, parameters: Parameters, we
     """A learned size, raised to what an outline of this `width`, in heights of the view, measures from near by.
 
     Simulated polyps are seen from any distance and are mostly small, so a model that is fitted to them takes a view
-    full of lesion for a small polyp at the lens."""
+    full of lesion for a small polyp at the lens. Wider outlines are on the whole seen from nearer, hence the root."""
     weight *= float(np.interp(width, (parameters.filling_width, parameters.full_width), (0, 1)))
-    return size_mm * max(parameters.near_view_mm * width / size_mm, 1) ** weight
+    return size_mm * max(parameters.near_view_mm * math.sqrt(width) / size_mm, 1) ** weight
 
 
 def unsure_margin(confidence: float, parameters: Parameters) -> float:

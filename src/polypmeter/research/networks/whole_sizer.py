@@ -87,7 +87,7 @@ def _corrected_mm(log_mm: Tensor, width: Tensor, fitted: Correction) -> Tensor:
     on_line = (fitted.offset + fitted.slope * log_mm).exp()
     least = on_line * (on_line / LARGE_MM).clamp(min=1) ** (fitted.large_slope - 1)
     weight = ((width - DEFAULTS.filling_width) / (DEFAULTS.full_width - DEFAULTS.filling_width)).clamp(0, 1)
-    size = least * (DEFAULTS.near_view_mm * width / least).clamp(min=1) ** weight
+    size = least * (DEFAULTS.near_view_mm * width.sqrt() / least).clamp(min=1) ** weight
     high = size * fitted.high_factor * (size / LARGE_MM).clamp(min=1) ** fitted.large_widening
     return torch.stack([size, least * fitted.low_factor, torch.maximum(high, DEFAULTS.usual_view_mm * width)], 1)
 

@@ -9,7 +9,11 @@ from polypmeter.runtime.model_file import BUNDLED
 _IN_WHEEL = Path(__file__).parent / "shipped"
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[4]
 """Holds `recipes` and `weights`. An editable install has them at the top of its clone."""
-_FIRST_RELEASE = {"accurate-restart": "accurate", "depthpolyp-three-sets": "depthpolyp", "mpse-classes": "mpse"}
+_RELEASED = {
+    "accurate-434ebd3": "434ebd3:weights/accurate",
+    "depthpolyp-three-sets": "aa647e3:weights/depthpolyp",
+    "mpse-434ebd3": "434ebd3:weights/mpse",
+}
 
 
 def recipe_path(recipe: str | Path, beside: Path = Path()) -> Path:
@@ -52,10 +56,10 @@ def weights_path(model: str | Path) -> Path:
 
 
 def missing(path: Path, what: str) -> UsageError:
-    """A shipped recipe may start from the run of another, or from the first release's weights."""
+    """A shipped recipe may start from the run of another, or from a release's weights."""
     stage = path.parent.name
-    if path.name == "weights.safetensors" and stage in _FIRST_RELEASE:
-        command = f"git show aa647e3:weights/{_FIRST_RELEASE[stage]}.safetensors"
+    if path.name == "weights.safetensors" and stage in _RELEASED:
+        command = f"git show {_RELEASED[stage]}.safetensors"
         return UsageError(f"{path}: no such {what}; save there what `{command}` prints in a clone of polypmeter")
     if path.name == "weights.safetensors" and (SHIPPED / "recipes" / f"{stage}.toml").is_file():
         return UsageError(f"{path}: no such {what}; first run `polypmeter train {stage} -o {path.parent}`")
