@@ -298,10 +298,10 @@ def test_shipped_recipes_run_by_name_from_anywhere(cli, tmp_path, monkeypatch):
     for name, stage in (("kvasir-folds", "mpse-warmup"), ("depthpolyp", "depthpolyp-hospitals")):
         with pytest.raises(UsageError, match=rf"first run `polypmeter train {stage} -o runs.{stage}`"):
             load_weights(Path(read_recipe(Path(name)).start_from))
-    for stage, name in (
-        ("stages/accurate-large", "accurate"),
-        ("depthpolyp-hospitals", "depthpolyp"),
-        ("mpse", "mpse"),
+    for stage, commit, name in (
+        ("stages/accurate-large", "434ebd3", "accurate"),
+        ("depthpolyp-hospitals", "aa647e3", "depthpolyp"),
+        ("mpse", "434ebd3", "mpse"),
     ):
-        with pytest.raises(UsageError, match=rf"`git show \w{{7}}:weights/{name}\.safetensors`"):
+        with pytest.raises(UsageError, match=rf"`git show {commit}:weights/{name}\.safetensors`"):
             load_weights(Path(read_recipe(Path(stage)).start_from))
