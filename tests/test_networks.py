@@ -12,6 +12,7 @@ from polypmeter.media.masks import resize
 from polypmeter.media.stills import read_image
 from polypmeter.research.networks.depthpolyp import DepthPolyp, DepthPolypConfig
 from polypmeter.research.networks.dgg import DynamicGroupGating
+from polypmeter.research.networks.folded.encoders import gather_patches
 from polypmeter.research.networks.folded.segmenter import FoldedSegmenter
 from polypmeter.research.networks.gfm import GhostFactorization
 from polypmeter.research.networks.isf import InterleavedShuffleFusion
@@ -178,7 +179,9 @@ def test_folding_and_the_plain_order_change_no_output(name):
     rgb = torch.rand(1, 3, input_px, input_px, generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
         expected = network(rgb)
-        for other in (FoldedSegmenter(network, input_px), make_plain(network)):
+        gathered = FoldedSegmenter(network, input_px)
+        gather_patches(gathered.encoder)
+        for other in (FoldedSegmenter(network, input_px), gathered, make_plain(network)):
             torch.testing.assert_close(other(rgb), expected, atol=1e-4, rtol=0)
 
 

@@ -19,7 +19,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from polypmeter.research.networks.dinov2 import PATCH_PX
-from polypmeter.research.networks.folded.encoders import fold_encoder
+from polypmeter.research.networks.folded.encoders import fold_encoder, gather_patches
 from polypmeter.research.networks.folded.segmenter import FoldedSegmenter
 from polypmeter.research.networks.instruments import InstrumentNetwork
 from polypmeter.research.networks.mpse import Mpse, MpseOutput
@@ -43,7 +43,10 @@ def count_macs(network: nn.Module, input_px: int) -> int:
 
 def export_model(network: Network | RecogniserNetwork, record: Record, options: Export, path: Path) -> None:
     """`int8` quantises the matrix products; all else, and everything in `float16`, is stored in half precision."""
-    model = to_onnx(folded(network, record.input_px, options.coarse_maps), record.input_px)
+    exported = folded(network, record.input_px, options.coarse_maps)
+    if options.precision == "int8" and isinstance(exported, FoldedSegmenter):
+        gather_patches(exported.encoder)
+    model = to_onnx(exported, record.input_px)
     if options.precision == "int8":
         model = _quantised(model)
     if options.precision != "float32":
@@ -95,6 +98,10 @@ def traced(network: nn.Module, example: Mapping[str, Tensor], outputs: Sequence[
 
 
 def _quantised(model: onnx.ModelProto) -> onnx.ModelProto:
+    for node in model.graph.node:
+        if node.op_type == "Gelu":  # Its faster form is off by 0.0005 at most, far less than int8's rounding.
+            node.ClearField("attribute")
+            node.attribute.append(helper.make_attribute("approximate", "tanh"))
     matrices = {tensor.name for tensor in model.graph.initializer if len(tensor.dims) == 2}
     layers = [node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in matrices]
     with quiet(), tempfile.TemporaryDirectory() as scratch:

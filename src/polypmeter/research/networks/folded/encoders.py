@@ -1,6 +1,8 @@
 """The encoders' blocks, with fewer products and fewer changes of layout."""
 
+import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -66,6 +68,32 @@ class _ScaledBlock(nn.Module):
         query, key, value = block.qkv(block.norm1(x)).view(x.shape[1], 3 * block.heads, -1).transpose(0, 1).chunk(3)
         x = x + block.proj(((query @ key.transpose(1, 2)).softmax(2) @ value).transpose(0, 1).reshape(x.shape))
         return x + block.fc2(functional.gelu(block.fc1(block.norm2(x))))
+
+
+class _GatheredConvolution(nn.Module):
+    """A strided convolution of a square map, as one product of its patches."""
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self.kernel, self.stride, self.padding = layer.kernel_size[0], layer.stride[0], int(layer.padding[0])
+        self.product = nn.Linear(layer.weight[0].numel(), layer.out_channels)
+        self.product.load_state_dict({"weight": layer.weight.permute(0, 2, 3, 1).flatten(1), "bias": layer.bias})
+
+    def forward(self, x: Tensor) -> Tensor:
+        side, pixels = x.shape[2], x.permute(0, 2, 3, 1).flatten(0, 2)
+        if self.padding:
+            pixels = torch.cat([pixels, pixels.new_zeros(1, x.shape[1])])
+        numbers = np.pad(np.arange(side**2).reshape(side, side), self.padding, constant_values=side**2)
+        patches = sliding_window_view(numbers, (self.kernel, self.kernel))[:: self.stride, :: self.stride]
+        gathered = pixels.index_select(0, torch.tensor(patches.flatten())).view(1, *patches.shape[:2], -1)
+        return self.product(gathered).permute(0, 3, 1, 2)
+
+
+def gather_patches(encoder: nn.Module) -> None:
+    """In place, for int8, which speeds up products and not convolutions. The picture itself has too few channels."""
+    for name, layer in list(encoder.named_modules()):
+        if isinstance(layer, nn.Conv2d) and layer.stride[0] > 1 and layer.in_channels > 3:
+            encoder.set_submodule(name, _GatheredConvolution(layer))
 
 
 def fold_encoder(encoder: MixTransformer | Dinov2Pyramid | Dinov2Trunk) -> None:
