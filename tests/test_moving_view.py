@@ -54,6 +54,13 @@ def test_darkness_round_a_lit_polyp_and_one_odd_frame_move_nothing(frames):
     assert not watched([*screens, on_screen(frames[0], MOVED), *screens[:2]]).history().has_moved
 
 
+def test_a_part_of_the_view_that_is_first_lit_late_still_joins_it(frames):
+    whole = [on_screen(rgb, FIRST) for rgb in frames] * 14
+    early = [rgb * (np.arange(480) < 260)[:, None] for rgb in whole[:50]]
+    assert watched(early).view.box_xyxy[2] == pytest.approx(260, abs=3)
+    assert watched([*early, *whole]).view.box_xyxy == pytest.approx(FIRST, abs=3)
+
+
 def test_a_view_that_was_given_stays_and_one_that_moved_is_too_uncertain_to_show_under_a_pseudonym(frames):
     screens = [on_screen(rgb, FIRST if index < 8 else SHRUNK) for index, rgb in enumerate(frames)]
     assert not watched(screens, view_xyxy=FIRST).history().has_moved

@@ -107,9 +107,9 @@ def test_one_doubtful_frame_makes_no_span_and_breaks_none():
 def test_a_span_that_no_change_of_colour_announced_starts_just_after_the_last_frame_known_inside():
     answers = iter([1, 1, 0.01, 0.01, 0.01])
     watcher = OutsideWatcher(SimpleNamespace(inside=lambda rgb: next(answers)), guards_privacy=False)
-    for index in range(17):
+    for index in range(27):
         watcher.is_outside(Frame(index, index / 5, np.zeros((32, 32, 3), np.uint8)), FieldOfView.from_box((0, 0, 9, 9)))
-    assert watcher.spans(3.4) == ((1.1, 3.4),)
+    assert watcher.spans(5.4) == ((2.1, 5.4),)
 
 
 @pytest.mark.parametrize(

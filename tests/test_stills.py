@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -5,7 +6,7 @@ from PIL import Image
 
 from pictures import disc, tissue
 from polypmeter import InputError
-from polypmeter.media.masks import from_polygons, read_mask, to_polygons
+from polypmeter.media.masks import from_polygons, read_mask, resize, thumbnail, to_polygons
 from polypmeter.media.stills import read_depth_mm, read_image
 
 RGB = tissue()
@@ -94,3 +95,14 @@ def test_the_cvc_originals_read_like_their_copies(shared):
         # ClinicDB's copy itself differs from the original file, in 12 of the mask's 17,000 pixels.
         original = read_mask(data / "awkward" / mask)
         assert np.count_nonzero(original ^ read_mask(data / folder / "masks/1.png")) < original.sum() / 1000
+
+
+@pytest.mark.parametrize("size_px", [(160, 128), (224, 224), (400, 320), (700, 600)])
+def test_a_thumbnail_is_nearly_the_average_of_each_area(size_px):
+    grain = np.random.default_rng(0).integers(0, 40, (540, 674, 3), np.uint8)
+    grainy = resize(tissue(), 674, 540) // 2 + grain
+    averaged, picked = (
+        resize(grainy, *size_px).astype(int),
+        cv2.resize(grainy, size_px, interpolation=cv2.INTER_NEAREST),
+    )
+    assert np.abs(thumbnail(grainy, *size_px) - averaged).mean() < np.abs(picked - averaged).mean() / 4

@@ -11,7 +11,7 @@ import numpy as np
 from polypmeter.detection.field_of_view import FieldOfView
 from polypmeter.detection.tissue import tissue_mask
 from polypmeter.detection.view_shape import hull, largest_region, outline_of, sharp_share, without_insets
-from polypmeter.media.masks import resize, resize_mask
+from polypmeter.media.masks import resize_mask, thumbnail
 from polypmeter.results import ViewMove
 
 _WORKING_PX = 160
@@ -79,8 +79,8 @@ class LitRegion:
 
     @classmethod
     def of(cls, rgb: np.ndarray) -> "LitRegion | None":
-        scale, stride = min(1.0, _WORKING_PX / min(rgb.shape[:2])), max(1, min(rgb.shape[:2]) // _WORKING_PX)
-        small = resize(rgb[::stride, ::stride].copy(), round(rgb.shape[1] * scale), round(rgb.shape[0] * scale))
+        scale = min(1.0, _WORKING_PX / min(rgb.shape[:2]))
+        small = thumbnail(rgb, round(rgb.shape[1] * scale), round(rgb.shape[0] * scale))
         region = largest_region(tissue_mask(small))
         return None if region is None else cls(region, small, scale)
 

@@ -45,7 +45,7 @@ def _first_pictures(opening: AbstractContextManager[VideoStream]) -> list[np.nda
 
 
 def _tells_damage(opening: AbstractContextManager[VideoStream]) -> bool:
-    """Many decoders paint over it in silence, and a damaged recording would then be reported as whole. Only the end of
+    """If a decoder paints over it in silence, a damaged recording is reported as whole. Only the end of
     a picture is wiped, since FFmpeg itself reads the headers, and would object whatever the decoder."""
     with opening as stream:
         packet = next((packet for packet in container_of(stream).demux(stream) if packet.is_keyframe), None)

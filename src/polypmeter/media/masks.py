@@ -93,3 +93,10 @@ def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     """Resize without aliasing: by area when shrinking, bilinear when enlarging."""
     shrinks = width * height < pixels.shape[0] * pixels.shape[1]
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def thumbnail(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Nearly what `resize` gives, for what is done to every frame: OpenCV averages areas fast only when it halves."""
+    if min(pixels.shape[1] / width, pixels.shape[0] / height) > 2:
+        pixels = cv2.resize(pixels, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    return resize(pixels, width, height)

@@ -14,7 +14,7 @@ Span = tuple[float, float]
 _Moment = tuple[int, float]
 """A frame's index and time."""
 
-_ASK_EVERY_S, _ASK_WHEN_SURE_S, _SURELY_INSIDE = 0.5, 0.99, 0.99
+_ASK_EVERY_S, _ASK_WHEN_SURE_S, _SURELY_INSIDE = 0.5, 1.99, 0.99
 _CHANGED_LEVELS = 16
 # Probabilities of being inside. Between the two, a frame is where the one before it was.
 LEAVES, _ENTERS = 0.2, 0.6
@@ -38,7 +38,7 @@ class _Run:
 class OutsideWatcher:
     """The recogniser is asked twice a second, and whenever the picture's colours have changed.
 
-    Unless it `guards_privacy`, it asks half as often while it is sure of being inside, and lets a frame through that
+    Unless it `guards_privacy`, it waits two seconds while it is sure of being inside, and lets a frame through that
     is only in doubt, since that may be a lesion at the lens. If `spans` comes to hold such a frame, its outlines go.
     """
 

@@ -16,6 +16,7 @@ from polypmeter.pipeline.options import Options
 from polypmeter.results import Blanking
 
 _SETTLED_FRAMES = 25
+_MORE_FRAMES = 1.1  # The view is a vote over all frames, which a few more do not turn, and counting it is slow.
 _FEWEST_FRAMES = 3  # Fewer are a transition, or an accident.
 _MILLISECOND = 1e-3
 
@@ -25,14 +26,17 @@ class _Layout:
 
     def __init__(self, given: FieldOfView | None = None) -> None:
         self.view, self.finder = given, None if given else ViewFinder()
-        self.frames, self._due_s = 0, -math.inf
+        self.frames, self._due_s, self._found_from = 0, -math.inf, 0
 
     def learn(self, rgb: np.ndarray, time_s: float) -> None:
-        if self.finder and time_s >= self._due_s:
-            self.finder.add(rgb)
-            self.view = self.finder.view()
-            if self.view:
-                self._due_s = time_s + (0.19 if self.finder.lit_frames < _SETTLED_FRAMES else 0.99)
+        if self.finder is None or time_s < self._due_s:
+            return
+        self.finder.add(rgb)
+        pictures, is_settled = self.finder.pictures, self.finder.lit_frames >= _SETTLED_FRAMES
+        if not (self.view and _SETTLED_FRAMES < pictures < _MORE_FRAMES * self._found_from):
+            self.view, self._found_from = self.finder.view(), pictures
+        if self.view:
+            self._due_s = time_s + (0.99 if is_settled else 0.19)
 
 
 @dataclass

@@ -5,7 +5,7 @@ import numpy as np
 
 from polypmeter.detection.freezing import shows_same_picture
 from polypmeter.detection.segmenter import Segmenter
-from polypmeter.media.masks import resize
+from polypmeter.media.masks import resize, thumbnail
 from polypmeter.pipeline.gate import SampledFrame
 from polypmeter.pipeline.observations import FrameRecord
 from polypmeter.pipeline.options import Options
@@ -45,7 +45,7 @@ class Searcher:
         return None if peak >= cause else FrameRecord(time_s, frozen is not None, peak, cause, (), is_passed_over=True)
 
     def _peak(self, view_rgb: np.ndarray) -> float:
-        square = resize(view_rgb, self._network.record.input_px, self._network.record.input_px)
+        square = thumbnail(view_rgb, self._network.record.input_px, self._network.record.input_px)
         return 0.0 if is_red_out(square) else round(float(self._network.run(square).probability.max()), 3)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from polypmeter.media.masks import resize
+from polypmeter.media.masks import resize, thumbnail
 
 _SIZE_PX = (160, 128)
 _SAMPLED = 4
@@ -111,7 +111,7 @@ def dense_flow() -> cv2.DISOpticalFlow:
 
 
 def small_grey(view_rgb: np.ndarray) -> np.ndarray:
-    return resize(cv2.extractChannel(view_rgb, 1), *_SIZE_PX)
+    return thumbnail(cv2.extractChannel(view_rgb, 1), *_SIZE_PX)
 
 
 def _detail(grey: np.ndarray, lit: np.ndarray) -> np.ndarray:
