@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from recordings import HOME, simulated, write_video
+from scipy.optimize import linear_sum_assignment
 
 import polypmeter
 from polypmeter.runtime.model_file import BUNDLED
@@ -24,8 +25,12 @@ def _shared_s(polyp: polypmeter.Polyp, other: polypmeter.Polyp) -> float:
 def compare(name: str, video: Path) -> list[float]:
     """Returns the change in each size."""
     plain, searched = polypmeter.analyze(video, model=UNGATED), polypmeter.analyze(video)
-    kept = [one for one in plain.polyps if any(_shared_s(one, other) for other in searched.polyps)]
-    pairs = [(one.size, max(searched.polyps, key=lambda other: _shared_s(one, other)).size) for one in kept]
+    shared_s = np.zeros((len(plain.polyps), len(searched.polyps)))
+    for row, column in np.ndindex(shared_s.shape):
+        shared_s[row, column] = _shared_s(plain.polyps[row], searched.polyps[column])
+    # One to one, since two polyps may be in view together.
+    kept = [pair for pair in zip(*linear_sum_assignment(-shared_s), strict=True) if shared_s[pair]]
+    pairs = [(plain.polyps[row].size, searched.polyps[column].size) for row, column in kept]
     changes = [after.mm / before.mm - 1 for before, after in pairs if before and after]
     rows = f"kept {len(kept)} of {len(plain.polyps)}, in {len(searched.polyps)} rows"
     possible = f"{len(searched.possible)} possible, from {len(plain.possible)}"
