@@ -3,6 +3,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -15,7 +16,9 @@ from polypmeter.media.masks import resize
 from polypmeter.media.stills import read_image, write_image
 from polypmeter.research.simulation.output import Simulation
 from polypmeter.research.training import augment, losses
+from polypmeter.research.training.imitation import Imitation
 from polypmeter.research.training.recipe import read_recipe
+from polypmeter.research.training.segmentation import SegmentationTask
 from polypmeter.research.training.segmentation_data import SegmentationData
 from polypmeter.research.training.teachers import Teacher, to_tensor
 from polypmeter.research.training.weights import load_weights
@@ -238,6 +241,29 @@ def test_a_pair_is_one_image_clean_and_degraded(home):
     assert (clean - degraded).abs().mean() > 0.02
     assert (depths[0] - depths[1]).abs().mean() < 0.02
     assert (depths[0].min(), depths[0].max()) == (0, 1)
+
+
+def test_a_live_teacher_sees_each_view_once_and_never_degraded(home, tmp_path, monkeypatch):
+    (tmp_path / "r.toml").write_text(f"include = '{home / 'segmenter.toml'}'\nloss = {{ teacher_live = true }}")
+    recipe = read_recipe(tmp_path / "r.toml")
+    teacher = Teacher(recipe.teacher, tmp_path / "cache", torch.device("cpu"))
+    monkeypatch.setattr(teacher, "tokens", Mock(wraps=teacher.tokens))
+    task = SegmentationTask(recipe, home, teacher)
+    batch = task.batch([0, 3], np.random.default_rng(0))
+    assert task.objective(batch)["features"].requires_grad
+    [(seen,)] = [call.args for call in teacher.tokens.call_args_list]
+    assert torch.equal(seen, batch["rgb"][::2])
+    assert teacher.tokens(seen).shape == (2, 256, 2, 2)  # Its encoder takes 64 px, not 56.
+
+
+def test_tokens_of_the_same_view_are_imitated_place_by_place():
+    tokens = torch.randn(2, 8, 4, 4, generator=torch.Generator().manual_seed(0))
+    imitation, own = Imitation([1, 1, 8, 8], 8), tokens - tokens.mean((0, 2, 3), keepdim=True)
+    for adapter in imitation:
+        torch.nn.init.dirac_(adapter.weight)
+        torch.nn.init.zeros_(adapter.bias)
+    assert imitation([own] * 4, tokens, None).item() == pytest.approx(0, abs=1e-6)
+    assert imitation([own.flip(3)] * 4, tokens, None) > 0.7
 
 
 def test_a_recipe_lays_its_keys_over_those_that_it_includes(tmp_path):

@@ -26,7 +26,8 @@ class _Objective(nn.Module):
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         features = self.network.encoder(batch["rgb"])
         with torch.autocast(batch["rgb"].device.type, enabled=False):
-            return {"total": self.adapters([feature.float() for feature in features], batch)}
+            features = [feature.float() for feature in features]
+            return {"total": self.adapters(features, batch["features"], batch["maps"])}
 
 
 def distilled(base: SegmentationRecipe, dinov2: str, steps: int, data: Path, folder: Path, device: str) -> nn.Module:

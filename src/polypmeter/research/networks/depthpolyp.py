@@ -21,6 +21,11 @@ class DepthPolypConfig(BaseModel):
     token_width: int = Field(default=384, ge=64, multiple_of=64)
     decoder_width: int = Field(default=64, ge=4, multiple_of=4)
 
+    @property
+    def multiple_px(self) -> int:
+        """Of which an input's side must be a multiple."""
+        return 28 if self.encoder == "dinov2" else 32
+
 
 class DepthPolyp(nn.Module):
     """(B, 3, H, W) RGB in [0, 1] to polyp probability and relative inverse depth, each (B, 1, H, W) in [0, 1]."""

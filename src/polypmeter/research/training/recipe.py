@@ -100,6 +100,7 @@ class SegmentationLoss(_Section):
     depth_beta: PositiveFloat = 1
     teacher_outputs: Share = 0
     teacher_features: Weight = 0
+    teacher_live: bool = False
 
 
 class Export(_Section):
@@ -141,7 +142,7 @@ class SegmentationRecipe(_Recipe):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        multiple = 28 if self.network.encoder == "dinov2" else 32
+        multiple = self.network.multiple_px
         for key, sizes_px in (("input_px", [self.input_px]), ("sizes_px", self.augment.sizes_px)):
             if any(size_px % multiple for size_px in sizes_px):
                 raise ValueError(f"{key} must be a multiple of {multiple} for {self.network.encoder}")
@@ -149,6 +150,8 @@ class SegmentationRecipe(_Recipe):
             raise ValueError("hard_repeats needs a teacher, whose mistakes say which images are hard")
         if (self.loss.teacher_outputs or self.loss.teacher_features) and not self.teacher:
             raise ValueError("teacher_outputs and teacher_features need a teacher")
+        if self.loss.teacher_live and not self.loss.teacher_features:
+            raise ValueError("teacher_live needs teacher_features")
         if self.loss.hold and not self.start_from:
             raise ValueError("hold needs start_from, whose answers it holds to")
         if self.pretrained_share and not (self.start_from and self.pretrained):

@@ -30,9 +30,11 @@ _TRAINING_IMAGES_SCORED = 24
 class SegmentationObjective(nn.Module):
     """Equation 17, plus a recipe's distillation terms."""
 
-    def __init__(self, network: DepthPolyp, weights: SegmentationLoss, teacher_channels: int) -> None:
+    def __init__(
+        self, network: DepthPolyp, weights: SegmentationLoss, teacher: Teacher | None, teacher_channels: int
+    ) -> None:
         super().__init__()
-        self.network, self.weights = network, weights
+        self.network, self.weights, self._teacher = network, weights, teacher
         self.uncertainty = losses.UncertaintyWeighting(1 + bool(weights.depth)) if weights.uncertainty else None
         self.adapters = Imitation(network.encoder.channels, teacher_channels) if teacher_channels else None
         # In a tuple, so that it is no part of what is trained or saved.
@@ -41,6 +43,9 @@ class SegmentationObjective(nn.Module):
             network.decoder.dropout.p = 0
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        if self._teacher and self.weights.teacher_live:
+            tokens = self._teacher.tokens(batch["clean"])
+            batch = batch | {"features": tokens.repeat_interleave(len(batch["rgb"]) // len(tokens), 0)}
         features = self.network.encoder(batch["rgb"])
         logits = self.network.logits(features).float()
         with torch.autocast(logits.device.type, enabled=False):  # The losses need more digits than bfloat16 has.
@@ -77,7 +82,8 @@ class SegmentationObjective(nn.Module):
             terms["agreement"] = losses.agreement_loss(features[-1])
             total = total + self.weights.agreement * terms["agreement"]
         if self.adapters:
-            terms["features"] = self.adapters(features, batch)
+            live = self.weights.teacher_live
+            terms["features"] = self.adapters(features, batch["features"], None if live else batch["maps"])
             total = total + self.weights.teacher_features * terms["features"]
         return terms | {"total": total}
 
@@ -108,7 +114,7 @@ class SegmentationTask:
         with torch.random.fork_rng():  # Whether the teacher has to be built must not change the adapters' start.
             teacher_channels = len(self._data[0].targets["features"]) if recipe.loss.teacher_features else 0
         self.network: Network = network
-        self.objective: nn.Module = SegmentationObjective(network, recipe.loss, teacher_channels)
+        self.objective: nn.Module = SegmentationObjective(network, recipe.loss, teacher, teacher_channels)
 
     def load(self) -> None:
         for index in track(range(len(self._data)), "Reading examples"):

@@ -113,12 +113,14 @@ class SegmentationData:
         return self._prepared[index]
 
     def batch(self, indices: Sequence[int], rng: Rng) -> dict[str, Tensor]:
-        """`rgb` (B, 3, H, W), `maps` (B, 7, H, W) and, if the recipe distils them, the teacher's `features`."""
+        """`rgb` (B, 3, H, W), `maps` (B, 7, H, W) and, if the recipe distils them, the teacher's `features`.
+        A live teacher gets each example's `clean` view in their place."""
         plan = self.recipe.augment
         size_px = int(rng.choice(plan.sizes_px)) if plan.sizes_px else self.recipe.input_px
-        indices, samples = [self._drawn[index] for index in indices], []
+        indices, samples, views = [self._drawn[index] for index in indices], [], []
         for index in indices:
             clean = self._augmented(index, size_px, rng)
+            views.append(clean[0])
             if plan.pairs:  # Section 4.2: every image in its clean and its degraded form.
                 samples += [clean, degrade(*clean, rng)]
             else:
@@ -127,7 +129,9 @@ class SegmentationData:
             "rgb": to_tensor([rgb for rgb, _ in samples]),
             "maps": torch.from_numpy(np.stack([maps for _, maps in samples])).permute(0, 3, 1, 2).contiguous(),
         }
-        if self.recipe.loss.teacher_features:
+        if self.recipe.loss.teacher_live:
+            batch["clean"] = to_tensor(views)
+        elif self.recipe.loss.teacher_features:
             features = torch.from_numpy(np.stack([self[index].targets["features"] for index in indices])).float()
             batch["features"] = features.repeat_interleave(len(samples) // len(indices), 0)
         return batch

@@ -1,4 +1,4 @@
-"""Frozen teachers. Each image passes through one once; what comes out is cached on disk."""
+"""Frozen teachers. What one says of a whole image is cached on disk."""
 
 import hashlib
 import uuid
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from polypmeter.errors import UsageError
 from polypmeter.media.masks import resize
@@ -54,6 +55,15 @@ class Teacher:
         with np.load(path) as stored:
             return dict(stored)
 
+    @torch.no_grad()
+    def tokens(self, rgb: Tensor) -> Tensor:
+        """Our own encoder's last map of a batch, at the nearest size that it takes. They are not cached."""
+        network, _ = self._network
+        assert isinstance(network, DepthPolyp)
+        multiple_px = network.config.multiple_px
+        side_px = round(rgb.shape[-1] / multiple_px) * multiple_px
+        return network.encoder(functional.interpolate(rgb, side_px, mode="bilinear"))[-1].float()
+
     @cached_property
     def _network(self) -> tuple[torch.nn.Module, int]:
         if self.is_ours:
@@ -79,4 +89,4 @@ class Teacher:
     def _run_depth_anything(self, rgb: np.ndarray) -> dict[str, Tensor]:
         network, _ = self._network
         depth = network(pixel_values=ImageNetNormalise()(self._input(rgb)).to(self._device)).predicted_depth
-        return {"inverse_depth": torch.nn.functional.avg_pool2d(depth, 2)[0]}
+        return {"inverse_depth": functional.avg_pool2d(depth, 2)[0]}
