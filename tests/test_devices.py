@@ -19,15 +19,22 @@ from polypmeter.research.bench.plain import GRAPH, open_plain, plain_graph
 from polypmeter.research.evaluation.metrics import dice
 from polypmeter.research.training import conversion
 from polypmeter.runtime.dequantising import dequantised
-from polypmeter.runtime.devices import devices_at_hand
+from polypmeter.runtime.devices import devices_at_hand, open_session
 from polypmeter.runtime.model_file import BUNDLED
+from polypmeter.runtime.records import SEGMENTER_OUTPUTS
 
 ROOT = Path(__file__).parents[1]
 
 
 def test_openvino_gives_what_the_cpu_does(frames):
+    stored, inputs = (BUNDLED / "accurate.onnx").read_bytes(), {"rgb": network_input(resize(frames[10], 224, 224))}
+    (floats,) = onnxruntime.InferenceSession(dequantised(stored)).run(SEGMENTER_OUTPUTS[:1], inputs)
+    (found,) = open_session(stored, "openvino", 2)[0].run(SEGMENTER_OUTPUTS[:1], inputs)
+    assert found.max() > 0.5
+    assert np.abs(found - floats).max() < 1e-3
+    # The CPU rounds to int8, which moves a single picture's size by some percent.
     cpu, other = (polypmeter.measure(frames[10], device=device)[0] for device in ("cpu", "openvino"))
-    assert other.size.mm == pytest.approx(cpu.size.mm, rel=0.05)
+    assert other.size.mm == pytest.approx(cpu.size.mm, rel=0.1)
 
 
 @pytest.mark.parametrize("device", sorted({"cuda", "coreml", "tpu"} - set(devices_at_hand())))

@@ -254,6 +254,7 @@ def test_a_live_teacher_sees_each_view_once_and_never_degraded(home, tmp_path, m
     [(seen,)] = [call.args for call in teacher.tokens.call_args_list]
     assert torch.equal(seen, batch["rgb"][::2])
     assert teacher.tokens(seen).shape == (2, 256, 2, 2)  # Its encoder takes 64 px, not 56.
+    assert "features" not in SegmentationData(recipe, home, teacher)[0].targets
 
 
 def test_tokens_of_the_same_view_are_imitated_place_by_place():

@@ -1,4 +1,4 @@
-"""An int8 graph as a float one, for CUDA, which would hand each int8 product back to the CPU."""
+"""An int8 graph as a float one. CUDA would hand each int8 product back to the CPU, and OpenVINO is slower with them."""
 
 from importlib.util import find_spec
 

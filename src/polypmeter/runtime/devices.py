@@ -51,7 +51,7 @@ def open_session(model: bytes, device: str, threads: int) -> tuple[Session, str]
         return _onnx_session(model, "cpu", threads), "cpu"
     try:
         if wanted == "openvino":
-            return OpenVinoSession(model, threads), wanted
+            return OpenVinoSession(dequantised(model), threads), wanted
         return _onnx_session(model, wanted, threads), wanted
     except Exception as error:  # The runtimes' errors share no narrower base.
         cause = " ".join(str(error).split())

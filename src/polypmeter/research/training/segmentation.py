@@ -112,7 +112,7 @@ class SegmentationTask:
             network = DepthPolyp(recipe.network)
             initialise(network, recipe.start_from, recipe.pretrained, recipe.pretrained_share)
         with torch.random.fork_rng():  # Whether the teacher has to be built must not change the adapters' start.
-            teacher_channels = len(self._data[0].targets["features"]) if recipe.loss.teacher_features else 0
+            teacher_channels = teacher.token_channels if teacher and recipe.loss.teacher_features else 0
         self.network: Network = network
         self.objective: nn.Module = SegmentationObjective(network, recipe.loss, teacher, teacher_channels)
 

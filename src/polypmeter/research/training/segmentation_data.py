@@ -107,7 +107,7 @@ class SegmentationData:
             plan = self.recipe.augment
             side_px = max(self.recipe.input_px, *plan.sizes_px, 0) * (12 if plan.fill else 9) // 7
             prepared = prepare(example, side_px, self._teacher if taught else None, source.exact_depth)
-            if not loss.teacher_features:
+            if loss.teacher_live or not loss.teacher_features:
                 prepared.targets.pop("features", None)
             self._prepared[index] = prepared
         return self._prepared[index]

@@ -64,6 +64,12 @@ class Teacher:
         side_px = round(rgb.shape[-1] / multiple_px) * multiple_px
         return network.encoder(functional.interpolate(rgb, side_px, mode="bilinear"))[-1].float()
 
+    @property
+    def token_channels(self) -> int:
+        network, _ = self._network
+        assert isinstance(network, DepthPolyp)
+        return network.encoder.channels[-1]
+
     @cached_property
     def _network(self) -> tuple[torch.nn.Module, int]:
         if self.is_ours:

@@ -25,7 +25,7 @@ from polypmeter.research.datasets.sources import require_folder
 from polypmeter.research.datasets.splits import Split
 from polypmeter.research.evaluation.images import score_images
 from polypmeter.research.evaluation.predictors import CLEAN, ModelPredictor
-from polypmeter.research.networks.depthpolyp import DepthPolyp
+from polypmeter.research.networks.depthpolyp import DepthPolyp, DepthPolypConfig
 from polypmeter.research.training.finetuning.confidence import lower_confidence, rise_in_suspicion
 from polypmeter.research.training.finetuning.reviewed import write_reviewed
 from polypmeter.research.training.finetuning.split import read_patients, split
@@ -189,9 +189,8 @@ def _read(run: Path) -> SegmentationRecipe:
 
 def _recipe_text(request: Request, folder: Path, steps: int) -> str:
     record, run = Segmenter(request.model).record, request.run.resolve()
-    network = record.recipe["network"]
-    is_dinov2 = network["encoder"] == "dinov2"
-    multiple = 28 if is_dinov2 else 32
+    network = DepthPolypConfig(**record.recipe["network"])
+    multiple_px = network.multiple_px
     return _TEMPLATES.get_template("recipe.toml.jinja").render(
         name=f"{record.name.removesuffix('-finetuned')}-finetuned",
         model=request.model if request.model in TRAINABLE else Path(request.model).resolve(),
@@ -203,8 +202,8 @@ def _recipe_text(request: Request, folder: Path, steps: int) -> str:
         polyp_free=request.polyp_free,
         steps=steps,
         batch=_BATCH,
-        frozen_blocks=network["blocks"] * 3 // 4 if is_dinov2 else None,
-        sizes_px=[max(2, record.input_px * 3 // 4 // multiple) * multiple, record.input_px],
+        frozen_blocks=network.blocks * 3 // 4 if network.encoder == "dinov2" else None,
+        sizes_px=[max(2, record.input_px * 3 // 4 // multiple_px) * multiple_px, record.input_px],
     )
 
 
