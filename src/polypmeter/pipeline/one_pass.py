@@ -38,6 +38,8 @@ def observe(recording: Recording, options: Options, watch: Watch | None = None) 
         raise InputError(recording.path, f"the start, {start_s:g} s, is after its last frame, at {times_s[-1]:.1f} s")
     if depth and not recording.problem and options.start_s is None and options.end_s is None:
         depth.check_all_used(len(times_s))
+    if not recording.is_still:
+        release_freed_memory()
     return as_recorded(observer.observations(recording.is_still), recording, len(times_s))
 
 

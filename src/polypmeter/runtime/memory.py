@@ -5,6 +5,6 @@ import platform
 
 
 def release_freed_memory() -> None:
-    """Opening the models leaves some 60 MB of it, which glibc keeps where no other thread can use it."""
+    """Opening the models leaves much of it, and so does a pass. glibc keeps it where no other thread can use it."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
