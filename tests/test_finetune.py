@@ -295,13 +295,8 @@ def test_shipped_recipes_run_by_name_from_anywhere(cli, tmp_path, monkeypatch):
     assert "give a TOML file, or one of accurate" in cli("train", "papre", "-o", "run").err
     with pytest.raises(UsageError, match="No such file"):
         read_recipe(Path("paper.toml"))
-    for name, stage in (("kvasir-folds", "mpse-warmup"), ("depthpolyp", "depthpolyp-hospitals")):
-        with pytest.raises(UsageError, match=rf"first run `polypmeter train {stage} -o runs.{stage}`"):
-            load_weights(Path(read_recipe(Path(name)).start_from))
-    for stage, commit, name in (
-        ("stages/accurate-large", "434ebd3", "accurate"),
-        ("depthpolyp-hospitals", "aa647e3", "depthpolyp"),
-        ("mpse", "434ebd3", "mpse"),
-    ):
-        with pytest.raises(UsageError, match=rf"`git show {commit}:weights/{name}\.safetensors`"):
+    with pytest.raises(UsageError, match=r"first run `polypmeter train mpse-warmup -o runs.mpse-warmup`"):
+        load_weights(Path(read_recipe(Path("kvasir-folds")).start_from))
+    for name, stage in (("accurate", "stages/accurate-large"), ("depthpolyp", "depthpolyp"), ("mpse", "mpse")):
+        with pytest.raises(UsageError, match=rf"`git show 434ebd3:weights/{name}\.safetensors`"):
             load_weights(Path(read_recipe(Path(stage)).start_from))

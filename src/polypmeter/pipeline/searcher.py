@@ -14,7 +14,7 @@ from polypmeter.pipeline.outlining import OutlinedFrame
 SEARCHER_MODEL, _ITS_TEACHER = "depthpolyp", "accurate"
 # The searcher's highest probability, from which the segmenter looks. Just after it has looked and seen nothing, the
 # searcher mostly sees the same fold again. A polyp that shows for long enough to count is in the next frame too.
-_CAUSE, _CAUSE_AGAIN, _AGAIN_S = 0.6, 0.9, 0.5
+_CAUSE, _CAUSE_AGAIN, _AGAIN_S = 0.45, 0.85, 0.5
 _LOOK_EVERY_S = 1.99  # Whatever the searcher says, so that what it is blind to is still met.
 _RED_OUT_LEVELS = 8  # Between neighbours. Every tuning frame with a polyp has steps of over 25.
 

@@ -11,7 +11,7 @@ SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[4]
 """Holds `recipes` and `weights`. An editable install has them at the top of its clone."""
 _RELEASED = {
     "accurate-434ebd3": "434ebd3:weights/accurate",
-    "depthpolyp-three-sets": "aa647e3:weights/depthpolyp",
+    "depthpolyp-434ebd3": "434ebd3:weights/depthpolyp",
     "mpse-434ebd3": "434ebd3:weights/mpse",
 }
 
