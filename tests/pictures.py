@@ -6,6 +6,8 @@ import av
 import cv2
 import numpy as np
 
+from polypmeter.media.video_writer import REPEATABLE
+
 
 def disc(shape, x, y, radius):
     rows, columns = np.mgrid[: shape[0], : shape[1]]
@@ -32,7 +34,7 @@ def write_video(
     path, frames, codec="libx264", pix_fmt="yuv420p", rate=25, pts=None, setup=None, convert=None, **options
 ):
     with av.open(str(path), "w", options=options.pop("container", None)) as container:
-        stream = container.add_stream(codec, rate, options)
+        stream = container.add_stream(codec, rate, options | (REPEATABLE if codec == "libx264" else {}))
         stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt, stream.bit_rate = pix_fmt, 8_000_000
         if setup:

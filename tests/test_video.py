@@ -1,3 +1,5 @@
+import ctypes
+import platform
 from fractions import Fraction
 
 import numpy as np
@@ -172,3 +174,15 @@ def test_inputs_past_a_limit_are_refused_by_name(tmp_path):
     with pytest.raises(InputError, match="limit of 64 million pixels"):
         open_recording(huge)
     assert len(list(open_recording(write_video(tmp_path / "b.mkv", FRAMES[:2], rate=1, pts=[0, 12 * 3600])))) == 2
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc, which can fill new memory with any byte")
+def test_the_same_frames_give_the_same_file_whatever_was_in_memory(tmp_path):
+    wall, files, m_perturb = tissue(320, 560), set(), -6
+    for byte in (1, 77, 128, 200, 254, 0):  # The last turns the filling off.
+        ctypes.CDLL(None).mallopt(m_perturb, byte)
+        with VideoWriter(tmp_path / "a.mp4", 2) as video:
+            for index in range(24):
+                video.write(wall[:, index : index + 520], index / 2)
+        files.add((tmp_path / "a.mp4").read_bytes())
+    assert len(files) == 1

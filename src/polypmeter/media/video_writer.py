@@ -9,6 +9,8 @@ import numpy as np
 # MP4 counts a frame's duration in 31 bits. In these ticks, they hold the longest gap of a recording that is read.
 _TIME_BASE = Fraction(1, 12000)
 _BT709 = 1
+# Without this, x264's rate control depends, on AVX-512 processors, on what its memory held before.
+REPEATABLE = {"x264opts": "cpu-independent"}
 # In short fragments that stand on their own, so that a kill loses only the last.
 _LIVE_CONTAINER = {"movflags": "empty_moov+default_base_moof", "frag_duration": "200000", "flush_packets": "1"}
 
@@ -23,7 +25,7 @@ class VideoWriter:
         self._container.metadata.update({"comment": comment} if comment else {})
         self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001))
         self._codec = self._stream.codec_context
-        self._codec.options = {"crf": "19", "preset": "veryfast"}
+        self._codec.options = {"crf": "19", "preset": "veryfast"} | REPEATABLE
         if live:
             self._codec.options |= {"preset": "superfast", "tune": "zerolatency", "g": str(max(round(fps), 2))}
         self.key_stamps: set[int] = set()
