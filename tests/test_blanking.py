@@ -64,8 +64,11 @@ def analysed(cli, tmp_path):
 
 def traces_in_outputs(analysed, pair, **how):
     """By the kind of file, for those that hold a picture."""
-    # The overlay's size label is lettering too: a pixel's shift of it over the name's place would pass for a trace.
-    with patch("polypmeter.reports.frames.draw_outline", lambda rgb, polygons, _label: draw_outline(rgb, polygons)):
+    # The size label and the caliper are strokes too: a pixel's shift of one over a name's place would pass for a trace.
+    with (
+        patch("polypmeter.reports.frames.draw_outline", lambda rgb, polygons, _label: draw_outline(rgb, polygons)),
+        patch("polypmeter.reports.drawing.draw_caliper"),
+    ):
         one, other = (pictures_in(analysed(screens, **how)[0], screens[0].shape) for screens in pair)
     # The name has one place on a card, and others on the rest.
     written = [(pair[0][index], pair[1][index]) for index in {0, len(pair[0]) // 2, len(pair[0]) - 1}]

@@ -10,6 +10,7 @@ from pictures import write_video
 from polypmeter.media.stills import read_image
 from polypmeter.pipeline.options import Options
 from polypmeter.pipeline.screen import ScreenWatcher
+from polypmeter.store.observations_file import read_observations
 from reviewing import act
 
 FIRST, MOVED, SHRUNK = (40, 16, 320, 240), (190, 16, 470, 240), (290, 40, 458, 174)
@@ -70,6 +71,8 @@ def test_a_view_that_was_given_stays_and_one_that_moved_is_too_uncertain_to_show
 
 def test_the_polyp_is_not_lost_cut_or_resized(cli, frames, tmp_path):
     (tmp_path / "videos").mkdir()
+    # All three get the shrunk view's detail, since the size model reads blur too.
+    frames = [cv2.resize(rgb, (168, 134), interpolation=cv2.INTER_AREA) for rgb in frames]
     for name, box in (("steady", FIRST), ("moved", MOVED), ("shrunk", SHRUNK)):
         later = [on_screen(rgb, box, inset=None if box == FIRST else frames[0]) for rgb in frames[9:]]
         write_video(tmp_path / f"videos/{name}.mp4", [*(on_screen(rgb, FIRST) for rgb in frames[6:9]), *later], rate=5)
@@ -79,6 +82,11 @@ def test_the_polyp_is_not_lost_cut_or_resized(cli, frames, tmp_path):
     for row in (moved, shrunk):
         assert (row["last_s"], row["lower_bound"]) == (steady["last_s"], steady["lower_bound"])
         assert float(row["size_mm"]) == pytest.approx(float(steady["size_mm"]), rel=0.1)
+    steady_widths, *others = (
+        [keyframe.width for one in read_observations(out / name).tracklets.values() for keyframe in one.keyframes]
+        for name in ("steady", "moved", "shrunk")
+    )
+    assert others == [pytest.approx(steady_widths, rel=0.03)] * 2
 
     analysis = polypmeter.load(out / "shrunk")
     assert [move.time_s for move in analysis.view_moves] == [0, 0.6]

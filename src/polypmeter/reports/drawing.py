@@ -44,6 +44,15 @@ def draw_caption(rgb: np.ndarray, text: str) -> None:
     cv2.putText(rgb, text, (below, height - below), *font, _WHITE, thickness, cv2.LINE_AA)
 
 
+def draw_caliper(rgb: np.ndarray, ends_xy: np.ndarray) -> None:
+    """In place."""
+    ends = [tuple(end) for end in ends_xy.tolist()]
+    for colour, thickness in ((_BLACK, 4), (_WHITE, 2)):
+        cv2.line(rgb, *ends, colour, thickness, cv2.LINE_AA)
+        for end in ends:
+            cv2.circle(rgb, end, 2 + thickness, colour, -1, cv2.LINE_AA)
+
+
 def draw_ruler(rgb: np.ndarray, left_xy: np.ndarray, right_xy: np.ndarray, width_mm: float) -> None:
     """In place: a sheath's two sides, and a line across its tip, with its width."""
     height, width = rgb.shape[:2]
@@ -76,9 +85,5 @@ def snapshot_pictures(best: Snapshot) -> tuple[np.ndarray, ...]:
     polygons = to_polygons(resize_mask(mask, *size))
     for canvas in (picture, depth):
         draw_outline(canvas, polygons)
-    ends = [tuple(end) for end in (best.caliper_xy * _ENLARGED).tolist()]
-    for colour, thickness in ((_BLACK, 4), (_WHITE, 2)):
-        cv2.line(picture, *ends, colour, thickness, cv2.LINE_AA)
-        for end in ends:
-            cv2.circle(picture, end, 2 + thickness, colour, -1, cv2.LINE_AA)
+    draw_caliper(picture, best.caliper_xy * _ENLARGED)
     return picture, depth
