@@ -91,3 +91,12 @@ def test_the_same_footage_at_any_rate_or_with_a_freeze_gives_the_same_polyp(fram
 def test_one_frozen_picture_is_no_polyp_but_a_possible_one(frames, tmp_path):
     analysis = analysed(tmp_path / "held.mp4", [frames[12]] * 50, 25)
     assert (analysis.polyps, [one.not_counted.rule for one in analysis.possible]) == ((), ["only_frozen"])
+
+
+@pytest.mark.parametrize("count", [10, 15, 20])
+@pytest.mark.parametrize("phase", [0, 5])
+def test_a_polyp_that_is_frozen_only_briefly_is_possible_too(frames, tmp_path, count, phase):
+    black = np.zeros_like(frames[0])
+    pictures = [black] * (20 + phase) + [frames[12]] * count + [black] * 20
+    analysis = polypmeter.analyze(write_video(tmp_path / "a.mp4", pictures), all_inside=True)
+    assert (len(analysis.polyps), len(analysis.possible)) == (0, 1)
