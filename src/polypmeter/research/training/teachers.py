@@ -58,41 +58,36 @@ class Teacher:
     @torch.no_grad()
     def tokens(self, rgb: Tensor) -> Tensor:
         """Our own encoder's last map of a batch, at the nearest size that it takes. They are not cached."""
-        network, _ = self._network
-        assert isinstance(network, DepthPolyp)
+        network, _ = self._ours
         multiple_px = network.config.multiple_px
         side_px = round(rgb.shape[-1] / multiple_px) * multiple_px
         return network.encoder(functional.interpolate(rgb, side_px, mode="bilinear"))[-1].float()
 
     @property
     def token_channels(self) -> int:
-        network, _ = self._network
-        assert isinstance(network, DepthPolyp)
+        network, _ = self._ours
         return network.encoder.channels[-1]
 
     @cached_property
-    def _network(self) -> tuple[torch.nn.Module, int]:
-        if self.is_ours:
-            network, input_px = load_weights(self._path)
-            if not isinstance(network, DepthPolyp):
-                raise UsageError(f"{self._path}: a size model cannot teach depth")
-            return network.to(self._device), input_px
+    def _ours(self) -> tuple[DepthPolyp, int]:
+        network, input_px = load_weights(self._path)
+        if not isinstance(network, DepthPolyp):
+            raise UsageError(f"{self._path}: a size model cannot teach depth")
+        return network.to(self._device), input_px
+
+    @cached_property
+    def _depth_anything(self) -> torch.nn.Module:
         from transformers import DepthAnythingForDepthEstimation
 
-        return DepthAnythingForDepthEstimation.from_pretrained(self._path).eval().to(self._device), _DEPTH_ANYTHING_PX
-
-    def _input(self, rgb: np.ndarray) -> Tensor:
-        _, input_px = self._network
-        return to_tensor([resize(rgb, input_px, input_px)])
+        return DepthAnythingForDepthEstimation.from_pretrained(self._path).eval().to(self._device)
 
     def _run_ours(self, rgb: np.ndarray) -> dict[str, Tensor]:
-        network, _ = self._network
-        assert isinstance(network, DepthPolyp)
-        features = network.encoder(self._input(rgb).to(self._device))
+        network, input_px = self._ours
+        features = network.encoder(to_tensor([resize(rgb, input_px, input_px)]).to(self._device))
         probability, inverse_depth = network.logits(features).sigmoid()[0]
         return {"inverse_depth": inverse_depth, "probability": probability, "features": features[-1][0]}
 
     def _run_depth_anything(self, rgb: np.ndarray) -> dict[str, Tensor]:
-        network, _ = self._network
-        depth = network(pixel_values=ImageNetNormalise()(self._input(rgb)).to(self._device)).predicted_depth
+        pixels = ImageNetNormalise()(to_tensor([resize(rgb, _DEPTH_ANYTHING_PX, _DEPTH_ANYTHING_PX)]))
+        depth = self._depth_anything(pixel_values=pixels.to(self._device)).predicted_depth
         return {"inverse_depth": functional.avg_pool2d(depth, 2)[0]}
