@@ -41,7 +41,9 @@ RECORDS = [
         (22, ["flicker"]),
         (23, ["too_brief"]),
         (30, ["passed_over"]),
+        (99.9, ["not_sampled", "part_of"]),
         (100, ["part_of"]),
+        (100.1, ["part_of"]),
     ],
 )
 def test_what_became_of_a_moment(time_s, rules):

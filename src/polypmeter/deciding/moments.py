@@ -23,7 +23,7 @@ def reasons_at(
         Reason("part_of_possible" if finding.is_possible else "part_of", other=finding.number)
         for finding in findings
         if finding.in_recording
-        and any(abs(seen.time_s - time_s) < max(HOLD_S, half_frame_s) for seen in finding.frames)
+        and any(-half_frame_s < time_s - seen.time_s < max(HOLD_S, half_frame_s) for seen in finding.frames)
     ]
     if not records:
         return shown or [Reason("not_recorded")]

@@ -52,7 +52,7 @@ RULE_WORDS: dict[Rule, str] = {
     "cut_at_contact": "No scale from the instrument: no whole view of the polyp goes with its contact.",
     "contact_unproven": "No scale from the instrument: its tip is not seen to move with the polyp, and may hover.",
     "refused_ruler": "No scale from the instrument: a reviewer refused it.",
-    "outside": "Outside the body, so nothing was looked for.",
+    "outside": "Outside the body or without a picture, so nothing was looked for.",
     "left_out": "Not in the part that was analysed.",
     "not_sampled": "This frame was not sampled. The nearest that was is at {time}.",
     "not_recorded": "No polyp is outlined here. Analyse the recording again to learn why: that was not stored.",
