@@ -9,6 +9,7 @@ from pydicom import uid
 import dicom_files
 from pictures import tissue, write_video
 from polypmeter import InputError
+from polypmeter.media.kinds import Kind, kind_of
 from polypmeter.media.opening import open_recording
 from polypmeter.media.seeking import FrameReader
 from polypmeter.media.stills import read_image, write_image
@@ -186,3 +187,9 @@ def test_the_same_frames_give_the_same_file_whatever_was_in_memory(tmp_path):
                 video.write(wall[:, index : index + 520], index / 2)
         files.add((tmp_path / "a.mp4").read_bytes())
     assert len(files) == 1
+
+
+def test_an_array_is_passed_over_without_asking_ffmpeg(tmp_path, monkeypatch):
+    np.save(tmp_path / "0.npy", np.zeros((9, 9)))
+    monkeypatch.delattr("av.open")
+    assert kind_of(tmp_path / "0.npy") is Kind.OTHER

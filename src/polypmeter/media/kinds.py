@@ -6,6 +6,7 @@ import warnings
 from enum import Enum, auto
 from pathlib import Path
 
+from numpy.lib.format import MAGIC_PREFIX
 from PIL import Image, UnidentifiedImageError
 
 from polypmeter.errors import InputError
@@ -85,6 +86,8 @@ def open_still(source: Path | io.BytesIO) -> Image.Image:
 def _by_content(path: Path) -> Kind | None:
     if is_dicom(path):
         return _dicom_kind(path)
+    if _start(path).startswith(MAGIC_PREFIX):  # Maps come by the thousand, and FFmpeg is slow to give up on each.
+        return None
     return _picture_kind(path) or _container_kind(path)
 
 
