@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -20,6 +21,7 @@ from polypmeter.research.simulation.scene import Tissue, random_scene
 from polypmeter.threads import limit_threads
 from staged import two_recordings
 
+gc.set_threshold(20_000)  # Among torch's objects, the usual 700 costs a tenth of the time.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

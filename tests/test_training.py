@@ -103,19 +103,6 @@ def launch_two(home, folder, *options, program=("-m", "polypmeter"), recipe="seg
     subprocess.run([*launcher, "--master-port=29613", *program, *train, *options], check=True, timeout=300)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_no_thread_of_the_process_group_is_left_to_abort_the_exit(home):
-    (home / "threads.py").write_text(
-        "from pathlib import Path\n"
-        "from polypmeter.cli.main import app\n"
-        "app(standalone_mode=False)\n"
-        "names = [path.read_text() for path in Path('/proc/self/task').glob('*/comm')]\n"
-        "assert not [name for name in names if 'gloo' in name], names\n"
-    )
-    launch_two(home, "threads", "--stop-at-step", "1", program=[home / "threads.py"])
-    assert (home / "threads/checkpoint.pt").exists()
-
-
 def write_stages(home, name, first=SEGMENTER):
     (home / f"{name}-first.toml").write_text(first.replace("steps = 24", "steps = 3"))
     later = SEGMENTER.replace("steps = 24", "steps = 2").replace("rate = 5e-3", "rate = 1e-9")
@@ -150,9 +137,16 @@ def test_a_slip_in_an_earlier_stage_is_named_at_once(cli, home):
     assert not (home / "slip").exists()
 
 
-def test_two_processes_train_together_and_resume_exactly(cli, home):
+def test_two_processes_train_together_resume_exactly_and_leave_no_thread_to_abort_the_exit(cli, home):
+    (home / "threads.py").write_text(
+        "from pathlib import Path\n"
+        "from polypmeter.cli.main import app\n"
+        "app(standalone_mode=False)\n"
+        "names = [path.read_text() for path in Path('/proc/self/task').glob('*/comm')]\n"
+        "assert not [name for name in names if 'gloo' in name], names\n"
+    )
     launch = partial(launch_two, home)
-    launch("two", "--stop-at-step", "4")
+    launch("two", "--stop-at-step", "4", program=[home / "threads.py"])
     launch("two-parts", "--stop-at-step", "2")
     launch("two-parts", "--stop-at-step", "4")
     torch.testing.assert_close(state(home / "two")["objective"], state(home / "two-parts")["objective"], atol=0, rtol=0)
