@@ -44,11 +44,20 @@ def test_the_possible_polyps_are_few_enough_to_read(confidences, duration_s, cou
     assert listed_as_possible(confidences, [False] * len(confidences), duration_s, DEFAULTS) == list(range(count))
 
 
+@pytest.mark.parametrize(
+    ("confidence", "was_frozen", "listed"), [(0.95, False, 1), (0.76, False, 0), (0.76, True, 1), (0.6, True, 0)]
+)
+def test_one_picture_is_listed_if_it_is_clear_or_was_photographed_and_would_count(confidence, was_frozen, listed):
+    one = tracklet(confidence, was_frozen=was_frozen)
+    is_telling = one.has_telling_picture(0.7, DEFAULTS)
+    assert len(listed_as_possible([weighed([one], 0.7, DEFAULTS)[0]], [is_telling], 10, DEFAULTS)) == listed
+
+
 def test_every_photographed_polyp_is_listed_whatever_outranks_it():
     doubtful = [tracklet(*[0.75] * 9)] * 3 + [tracklet(0.95, was_frozen=True)] * 4
     confidences = [weighed([one], 0.7, DEFAULTS)[0] for one in doubtful]
-    are_clear = [one.is_clear(DEFAULTS) for one in doubtful]
-    assert listed_as_possible(confidences, are_clear, 10, DEFAULTS) == [0, 1, 3, 4, 5, 6]
+    are_telling = [one.has_telling_picture(0.7, DEFAULTS) for one in doubtful]
+    assert listed_as_possible(confidences, are_telling, 10, DEFAULTS) == [0, 1, 3, 4, 5, 6]
     assert listed_as_possible([0.3] * 30 + [0.19], [False] * 30 + [True], 1500, DEFAULTS) == [*range(19), 30]
 
 

@@ -44,9 +44,10 @@ class Summary:
             tracklet.apart_from,
         )
 
-    def is_clear(self, parameters: Parameters) -> bool:
-        """In one picture at least."""
-        return any(confidence >= parameters.clear_confidence for confidence, _ in self.pictures)
+    def has_telling_picture(self, min_confidence: float, parameters: Parameters) -> bool:
+        """One with a clear outline, or a frozen one whose outline would count in a still."""
+        least = min(min_confidence, parameters.clear_confidence) if self.was_frozen else parameters.clear_confidence
+        return any(confidence >= least for confidence, _ in self.pictures)
 
 
 def weighed(group: Sequence[Summary], min_confidence: float, parameters: Parameters) -> tuple[float, Reason]:
@@ -75,12 +76,13 @@ def weighed(group: Sequence[Summary], min_confidence: float, parameters: Paramet
 
 
 def listed_as_possible(
-    confidences: Sequence[float], are_clear: Sequence[bool], duration_s: float, parameters: Parameters
+    confidences: Sequence[float], are_telling: Sequence[bool], duration_s: float, parameters: Parameters
 ) -> list[int]:
-    """Which of these, by their places in falling order. The likely are listed, and those with a clear outline, however
-    brief. The faintest are worth a reviewer's time in proportion to the recording's length."""
+    """Which of these, by their places in falling order. The likely are listed, and those with a telling picture,
+    however brief. The faintest are worth a reviewer's time in proportion to the recording's length."""
     allowed = max(parameters.fewest_possible, round(parameters.possible_a_minute * duration_s / 60))
     worth = [place for place, confidence in enumerate(confidences) if confidence >= parameters.possible_confidence]
-    first = [place for place in worth if are_clear[place] or confidences[place] >= parameters.likely_confidence]
+    likely = {place for place in worth if confidences[place] >= parameters.likely_confidence}
+    first = [place for place, is_telling in enumerate(are_telling) if is_telling or place in likely]
     listed = first + [place for place in worth[:allowed] if place not in first]
     return sorted(listed[: parameters.most_possible])

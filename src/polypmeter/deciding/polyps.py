@@ -70,8 +70,11 @@ class Decider:
         counted = [group for group in groups if group.counts]
         doubtful = sorted((group for group in groups if not group.counts), key=lambda group: -group.confidence)
         confidences, duration_s = [group.confidence for group in doubtful], observations.source.duration_s
-        are_clear = [any(one.is_clear(self.parameters) for one in group.members) for group in doubtful]
-        places = listed_as_possible(confidences, are_clear, duration_s, self.parameters)
+        are_telling = [
+            any(one.has_telling_picture(self._options.min_confidence, self.parameters) for one in group.members)
+            for group in doubtful
+        ]
+        places = listed_as_possible(confidences, are_telling, duration_s, self.parameters)
         shown = counted + [doubtful[place] for place in places] * with_possible
         memo.polyps = {one.numbers: memo.polyps.get(one.numbers) or self.polyp(one, observations) for one in shown}
         listed = [replace(polyp, id=id) for id, polyp in enumerate(memo.polyps.values(), 1)]

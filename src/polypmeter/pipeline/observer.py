@@ -121,8 +121,7 @@ class Observer:
         return tracks
 
     def _is_kept(self, tracklet: Tracklet) -> bool:
-        """A frozen picture gains no confidence by staying, and it may be a photograph of a polyp."""
-        return tracklet.confidence >= self._options.kept_confidence or tracklet.frozen_s > 0
+        return tracklet.confidence >= self._options.kept_confidence or tracklet.was_frozen
 
     def is_steady(self, later: OutlinedFrame) -> bool:
         """Whether motion may carry the last outlines as far as a `later` frame: they have been clear for long enough

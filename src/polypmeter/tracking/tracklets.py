@@ -13,7 +13,6 @@ from polypmeter.tracking.motion import Zoom
 from polypmeter.tracking.tracker import LONGEST_FRAME_S
 
 _IN_MEMORY_BYTES = 8 * 2**20
-_PHOTOGRAPHED_S = 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ class Tracklet:
     @property
     def was_frozen(self) -> bool:
         """Endoscopists freeze the picture to photograph what they have found."""
-        return self.frozen_s >= _PHOTOGRAPHED_S
+        return self.frozen_s > 0
 
 
 class TrackletSpool(Mapping[int, Tracklet]):
