@@ -26,6 +26,8 @@ RECORDS = [
     FrameRecord(23, False, 0.9, 0.5, (2,)),
     FrameRecord(30, False, 0.3, 0.6, (), is_passed_over=True),
     FrameRecord(100, False, 0.9, 0.5, (1,)),
+    FrameRecord(100.2, False, 0.9, 0.5, (8,)),
+    FrameRecord(120, False, 0.9, 0.5, (3,)),
 ]
 
 
@@ -43,15 +45,19 @@ RECORDS = [
         (30, ["passed_over"]),
         (99.9, ["not_sampled", "part_of"]),
         (100, ["part_of"]),
-        (100.1, ["part_of"]),
+        (100.15, ["part_of"]),
+        (119.9, ["not_sampled", "part_of_possible", "only_frozen"]),
     ],
 )
 def test_what_became_of_a_moment(time_s, rules):
     tracklets = TrackletOutcome(1, 100, 105, 1, ()), TrackletOutcome(2, 23, 23, None, (Reason("too_brief", 0.4, 0.7),))
+    tracklets += (TrackletOutcome(3, 120, 125, None, (Reason("only_frozen", 0.2, 0.7),)),)
     settings = replace(Settings("", "", "", "generic", None, 0.7), end_s=180)
     polyps = (Planted(5).polyp(1),)
     analysis = Analysis(VideoInfo(16, 16, 6000, 200), polyps, settings, None, None, ((0, 10),), tracklets=tracklets)
-    findings = findings_of(StoredResult(analysis, "", ""), [])
+    possible = replace(Planted(5, (120,)).polyp(2), not_counted=tracklets[-1].reasons[0])
+    decided = decided_alone(StoredResult(replace(analysis, possible=(possible,)), "", ""), [])
+    findings = [*decided.findings, *decided.possible]
     assert [one.rule for one in reasons_at(time_s, analysis, findings, RECORDS)] == rules
 
 

@@ -19,19 +19,17 @@ def reasons_at(
     if not analysis.is_inside(time_s):
         return [Reason("outside" if any(first <= time_s <= last for first, last in analysis.outside_s) else "left_out")]
     half_frame_s = analysis.source.duration_s / analysis.source.frames / 2 + 1e-3
-    shown = [
-        Reason("part_of_possible" if finding.is_possible else "part_of", other=finding.number)
-        for finding in findings
-        if finding.in_recording
-        and any(-half_frame_s < time_s - seen.time_s < max(HOLD_S, half_frame_s) for seen in finding.frames)
-    ]
-    if not records:
+    shown, reasons = _shown_at(time_s, findings, half_frame_s), []
+    # An outline holds until the next frame that is seen, which may show something else.
+    speaking = [record for record in records if not shown or record.time_s < time_s + half_frame_s]
+    if not speaking:
         return shown or [Reason("not_recorded")]
-    record, reasons = min(records, key=lambda record: abs(record.time_s - time_s)), []
+    record = min(speaking, key=lambda record: abs(record.time_s - time_s))
     if (away_s := abs(record.time_s - time_s)) > half_frame_s and not shown:
         reasons.append(Reason("not_sampled", time_s=record.time_s))
         if away_s > _STANDS_FOR_S:
             return reasons
+        shown = _shown_at(record.time_s, findings, half_frame_s)
     reasons += [Reason("frozen")] * record.is_frozen + shown
     outcomes = {one.number: one for one in analysis.tracklets}
     for number in record.tracklets:
@@ -47,3 +45,12 @@ def reasons_at(
         is_faint = record.peak > record.threshold
         reasons.append(Reason("faint_outline" if is_faint else "nothing_outlined", record.peak, record.threshold))
     return reasons
+
+
+def _shown_at(time_s: float, findings: Sequence[Finding], half_frame_s: float) -> list[Reason]:
+    return [
+        Reason("part_of_possible" if finding.is_possible else "part_of", other=finding.number)
+        for finding in findings
+        if finding.in_recording
+        and any(-half_frame_s < time_s - seen.time_s < max(HOLD_S, half_frame_s) for seen in finding.frames)
+    ]
