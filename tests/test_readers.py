@@ -302,7 +302,9 @@ def test_a_reported_polyp_without_a_match_is_found_or_is_not_on_the_video(ward, 
         expect(page.locator("#tasks")).to_contain_text("2 tasks")
         page.keyboard.press("g")
         expect(page.locator("#task")).to_contain_text("12 mm, at 0:00.0")
-        expect(page.locator("#task")).to_contain_text("Outside the body or without a picture")
+        expect(page.locator("#task")).to_contain_text(
+            "Outside the body or without a picture, so nothing was looked for"
+        )
         expect(page.locator("#canvas")).to_have_attribute("data-frame", "0")
         expect(page.locator("body")).to_have_attribute("aria-busy", "false")
         page.keyboard.press("f")
