@@ -82,7 +82,7 @@ def listed_as_possible(
     however brief. The faintest are worth a reviewer's time in proportion to the recording's length."""
     allowed = max(parameters.fewest_possible, round(parameters.possible_a_minute * duration_s / 60))
     worth = [place for place, confidence in enumerate(confidences) if confidence >= parameters.possible_confidence]
-    likely = {place for place in worth if confidences[place] >= parameters.likely_confidence}
-    first = [place for place, is_telling in enumerate(are_telling) if is_telling or place in likely]
+    likely = max(parameters.likely_confidence, parameters.possible_confidence)
+    first = [place for place, confidence in enumerate(confidences) if are_telling[place] or confidence >= likely]
     listed = first + [place for place in worth[:allowed] if place not in first]
     return sorted(listed[: parameters.most_possible])
